@@ -1,0 +1,37 @@
+version: "2"
+run:
+  build-tags: [haproxy, browser]
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    rules:
+      # A test closes and writes to sockets that it has broken on purpose.
+      - path: (_test\.go|^test/)
+        linters: [errcheck]
+        text: \.(Close|Write|WriteString|Set\w*Deadline|CloseWrite)`
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

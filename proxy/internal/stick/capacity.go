@@ -1,0 +1,115 @@
+package stick
+
+import "stickler/proxy/internal/clock"
+
+// A table has Size places for unflagged entries and Size for flagged ones.
+// The counts are shared by all shards, so those limits are exact. A newcomer is
+// added first and evicts afterwards, holding one lock at a time, so for a
+// moment a side can be over its limit by one entry for each busy goroutine.
+
+// borrowable is how many unflagged places rule-made bans may take once
+// operators' bans hold every flagged place. The rest keep counting clients.
+func (t *Table) borrowable() int64 { return int64(t.config.Size+1) / 2 }
+
+func (t *Table) flagged() int64 { return t.used[byRule].Load() + t.used[byOperator].Load() }
+
+// crowded reports whether a newcomer on one side has to evict.
+func (t *Table) crowded(newcomer side) bool {
+	size := int64(t.config.Size)
+	switch {
+	case newcomer == unflagged:
+		borrowed := min(max(t.flagged()-size, 0), t.borrowable())
+		return t.used[unflagged].Load() > max(size-borrowed, 1)
+	case newcomer == byRule && t.used[byOperator].Load() >= size:
+		return t.used[byRule].Load() > t.borrowable()
+	default:
+		return t.flagged() > size
+	}
+}
+
+// makeRoom evicts for key, which has just joined one side of the table.
+func (t *Table) makeRoom(joined side, key Key, now clock.Time) {
+	if !t.crowded(joined) {
+		if joined == byRule && t.flagged() > int64(t.config.Size) {
+			t.overflowed.Add(1)
+			t.makeRoom(unflagged, key, now)
+		}
+		return
+	}
+	from := min(joined, byRule) // an operator's ban is never evicted
+	var victim *shard
+	var soonest clock.Time
+	t.eachShard(func(s *shard) {
+		if i := s.nearestEnd(from, &key); i != 0 {
+			// Unflagged entries go by age, which also orders a table without an expiry.
+			rank := s.entry(i).seen
+			if from == byRule {
+				rank = s.end(i)
+			}
+			if victim == nil || rank < soonest {
+				victim, soonest = s, rank
+			}
+		}
+	})
+	if victim == nil {
+		return
+	}
+	victim.mu.Lock()
+	defer victim.mu.Unlock()
+	switch i := victim.nearestEnd(from, &key); {
+	case i == 0 || !t.crowded(joined): // another goroutine made room meanwhile
+	case victim.end(i) <= now:
+		victim.expire(i)
+	case from == unflagged:
+		t.evicted.Add(1)
+		victim.remove(i)
+	default:
+		t.evictedBans.Add(1)
+		victim.remove(i)
+	}
+}
+
+// HasRoomFor reports whether operators' entries would still fit after these
+// presets, which have distinct keys. The answer holds until the next Preset.
+func (t *Table) HasRoomFor(presets []Record, now clock.Time) bool {
+	t.Sweep(now)
+	var growth int64
+	for _, r := range presets {
+		if e, ok := t.Get(r.Key, now); ok && e.Source == SourceAdmin {
+			growth--
+		}
+		if r.GPC0 > 0 {
+			growth++
+		}
+	}
+	return growth <= 0 || t.used[byOperator].Load()+growth <= int64(t.config.Size)
+}
+
+// Stats describes how full a table is and what it has dropped.
+type Stats struct {
+	Used, Flagged, Banned int
+	Expired               uint64
+	Evicted               uint64 // unflagged entries that gave way to newcomers
+	EvictedBans           uint64 // rule-made flags that gave way to other flags
+	Overflowed            uint64 // rule-made flags that took an unflagged place
+}
+
+// Stats returns the table's present Stats.
+func (t *Table) Stats(now clock.Time) Stats {
+	flagged := int(t.flagged())
+	stats := Stats{
+		Used: int(t.used[unflagged].Load()) + flagged, Flagged: flagged,
+		Expired: t.expired.Load(), Evicted: t.evicted.Load(),
+		EvictedBans: t.evictedBans.Load(), Overflowed: t.overflowed.Load(),
+	}
+	if banAt := t.BanAt(); banAt == 1 {
+		stats.Banned = flagged
+	} else if banAt > 1 {
+		t.Scan(true, now, func(e *Entry) {
+			if e.GPC0 >= banAt {
+				stats.Banned++
+			}
+		})
+	}
+	return stats
+}

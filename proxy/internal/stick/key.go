@@ -1,0 +1,83 @@
+package stick
+
+import (
+	"bytes"
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// Key identifies an entry. An address key is the client's IPv6 network, or its
+// IPv4 address in mapped form.
+type Key [16]byte
+
+// Compare orders keys as their addresses are ordered.
+func (k Key) Compare(other Key) int { return bytes.Compare(k[:], other[:]) }
+
+// Keying maps client addresses to keys.
+type Keying struct {
+	// IPv6Bits is the length of the prefix that counts as one IPv6 client.
+	IPv6Bits int
+}
+
+// nat64 holds translated IPv4 clients, which have nothing to do with their neighbours.
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
+
+// client returns the addresses that count as the same client as addr.
+func (k Keying) client(addr netip.Addr) netip.Prefix {
+	addr = addr.Unmap().WithZone("")
+	if addr.Is4() || addr.IsLoopback() || nat64.Contains(addr) {
+		return netip.PrefixFrom(addr, addr.BitLen())
+	}
+	return netip.PrefixFrom(addr, k.IPv6Bits).Masked()
+}
+
+// Key returns the key under which addr is counted.
+func (k Keying) Key(addr netip.Addr) Key {
+	if addr.Is4() {
+		return addr.As16()
+	}
+	return k.client(addr).Addr().As16()
+}
+
+// Prefix returns the addresses that share key.
+func (k Keying) Prefix(key Key) netip.Prefix { return k.client(netip.AddrFrom16(key)) }
+
+// Format writes key as an address or, if it was widened, as a prefix.
+func (k Keying) Format(key Key) string {
+	p := k.Prefix(key)
+	if p.IsSingleIP() {
+		return p.Addr().String()
+	}
+	return p.String()
+}
+
+// Parse reads an address, or a prefix that lies within one client.
+func (k Keying) Parse(text string) (Key, error) {
+	p, err := ParseRange(text)
+	if err != nil {
+		return Key{}, fmt.Errorf("%q is not an IP address; write one like 203.0.113.7 or 2001:db8::1", text)
+	}
+	if p.Bits() < k.client(p.Addr()).Bits() {
+		return Key{}, fmt.Errorf("%q is a range, and an entry is one client; ranges go in lists, such as \"acl blocked src %s\" in the config", text, p)
+	}
+	return k.Key(p.Addr()), nil
+}
+
+// ParseRange reads an address or a CIDR range. Host bits are dropped, and
+// mapped IPv4 becomes IPv4.
+func ParseRange(text string) (netip.Prefix, error) {
+	var p netip.Prefix
+	if strings.Contains(text, "/") {
+		p, _ = netip.ParsePrefix(text)
+	} else if addr, err := netip.ParseAddr(text); err == nil {
+		p = netip.PrefixFrom(addr, addr.BitLen())
+	}
+	if !p.IsValid() {
+		return p, fmt.Errorf("%q is not an IP address or a CIDR range; write one like 203.0.113.7 or 203.0.113.0/24", text)
+	}
+	if p.Addr().Is4In6() && p.Bits() >= 96 {
+		p = netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
+	}
+	return p.Masked(), nil
+}

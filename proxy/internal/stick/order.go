@@ -1,0 +1,100 @@
+package stick
+
+import "stickler/proxy/internal/clock"
+
+// ageList orders unflagged entries by their last attempt. They all share the
+// table's expiry, so the oldest is both the next to expire and the one to evict.
+type ageList struct{ oldest, newest slot }
+
+func (l *ageList) push(s *slab, i slot) {
+	e := s.entry(i)
+	e.older, e.newer = l.newest, 0
+	if l.newest != 0 {
+		s.entry(l.newest).newer = i
+	} else {
+		l.oldest = i
+	}
+	l.newest = i
+}
+
+func (l *ageList) remove(s *slab, i slot) {
+	e := s.entry(i)
+	if e.older != 0 {
+		s.entry(e.older).newer = e.newer
+	} else {
+		l.oldest = e.newer
+	}
+	if e.newer != 0 {
+		s.entry(e.newer).older = e.older
+	} else {
+		l.newest = e.older
+	}
+}
+
+// flag is what a flagged entry knows beyond its counters.
+type flag struct {
+	since, end clock.Time
+	savedSeen  clock.Time // the last attempt, as the saved record has it
+	refused    uint64
+	owner      slot
+	reason     reasonID
+	sliding    bool
+	stored     bool // a saved record of this key may exist
+	drifted    bool // the saved record lacks an attempt or a refusal
+}
+
+// flagHeap orders flags by their end, which differs from ban to ban. It is not
+// a container/heap because that allocates on every push.
+type flagHeap []flag
+
+func (h *flagHeap) push(s *slab, f flag) {
+	*h = append(*h, f)
+	h.fix(s, len(*h)-1)
+}
+
+func (h *flagHeap) remove(s *slab, at int) {
+	last := len(*h) - 1
+	(*h)[at] = (*h)[last]
+	*h = (*h)[:last]
+	if at < last {
+		h.fix(s, at)
+	}
+}
+
+// fix moves the flag at a position to where its end belongs.
+func (h *flagHeap) fix(s *slab, at int) {
+	flags := *h
+	f := flags[at]
+	for at > 0 && f.end < flags[(at-1)/2].end {
+		h.place(s, at, flags[(at-1)/2])
+		at = (at - 1) / 2
+	}
+	h.sink(s, at, f)
+}
+
+// rebuild restores the order after many ends have changed.
+func (h *flagHeap) rebuild(s *slab) {
+	for at := len(*h)/2 - 1; at >= 0; at-- {
+		h.sink(s, at, (*h)[at])
+	}
+}
+
+func (h *flagHeap) sink(s *slab, at int, f flag) {
+	flags := *h
+	for child := 2*at + 1; child < len(flags); child = 2*at + 1 {
+		if child+1 < len(flags) && flags[child+1].end < flags[child].end {
+			child++
+		}
+		if f.end <= flags[child].end {
+			break
+		}
+		h.place(s, at, flags[child])
+		at = child
+	}
+	h.place(s, at, f)
+}
+
+func (h *flagHeap) place(s *slab, at int, f flag) {
+	(*h)[at] = f
+	s.entry(f.owner).older = slot(at)
+}

@@ -1,0 +1,129 @@
+package stick
+
+import (
+	"time"
+
+	"stickler/proxy/internal/clock"
+)
+
+// Source says who flagged an entry.
+type Source uint8
+
+// An unflagged entry has SourceNone.
+const (
+	SourceNone Source = iota
+	SourceRule
+	SourceAdmin
+)
+
+func (s Source) side() side { return unflagged + side(s) }
+
+// Record is the part of an entry that outlives the process. With GPC0 zero it
+// stands for the absence of a saved record.
+type Record struct {
+	Key     Key
+	GPC0    uint32
+	Source  Source
+	Reason  string
+	Since   clock.Time // when it was flagged
+	Seen    clock.Time // the client's last attempt
+	End     clock.Time
+	Sliding bool // each attempt moves End
+	Refused uint64
+}
+
+func (s *shard) record(i slot) Record {
+	e := s.entry(i)
+	r := Record{Key: e.key, Seen: e.seen, End: s.end(i), Sliding: true}
+	if f := s.flag(i); f != nil {
+		r.GPC0, r.Source, r.Reason = *s.count(i, GPC0), Source(e.side-unflagged), s.reasons.texts[f.reason].text
+		r.Since, r.Sliding, r.Refused = f.since, f.sliding, f.refused
+	}
+	return r
+}
+
+// noteLag asks for a sliding ban to be saved again once its saved deadline is
+// too early. The promise is 30 s or a tenth of the ban; the limits here leave
+// a third of that for the snapshot to happen.
+func (s *shard) noteLag(f *flag) {
+	tolerated := 20 * time.Second
+	if s.timing.Expire != 0 {
+		tolerated = min(tolerated, s.timing.Expire/15)
+	}
+	if e := s.entry(f.owner); e.seen.Sub(f.savedSeen) > tolerated {
+		s.unsaved[e.key] = struct{}{}
+	}
+}
+
+// Restore puts back a saved record. It evicts nothing, so a table that has
+// been made smaller keeps every ban until it ends.
+func (t *Table) Restore(r Record, now clock.Time) {
+	s := t.lock(r.Key)
+	defer s.mu.Unlock()
+	i, _ := s.findOrAdd(r.Key, now)
+	s.setFlag(i, r, true)
+}
+
+// Unsaved returns up to limit records that differ from their saved form. They
+// stay unsaved until MarkSaved, so a failed write needs no undoing.
+func (t *Table) Unsaved(limit int) []Record {
+	var records []Record
+	t.eachShard(func(s *shard) {
+		for key := range s.unsaved {
+			if len(records) == limit {
+				return
+			}
+			if i := s.lookup(key); i != 0 {
+				records = append(records, s.record(i))
+			} else {
+				records = append(records, Record{Key: key})
+			}
+		}
+	})
+	return records
+}
+
+// Backlog returns how many records are unsaved.
+func (t *Table) Backlog() (n int) {
+	t.eachShard(func(s *shard) { n += len(s.unsaved) })
+	return n
+}
+
+// IncludeDrift makes Unsaved also return the records that lag by too little
+// to be worth a write of their own.
+func (t *Table) IncludeDrift() {
+	t.eachShard(func(s *shard) {
+		for _, flags := range s.flags {
+			for _, f := range flags {
+				if f.drifted {
+					s.unsaved[s.entry(f.owner).key] = struct{}{}
+				}
+			}
+		}
+	})
+}
+
+// MarkSaved notes that saved is now key's saved form. If the entry has changed
+// since, it stays unsaved.
+func (t *Table) MarkSaved(saved Record) {
+	s := t.lock(saved.Key)
+	defer s.mu.Unlock()
+	delete(s.unsaved, saved.Key)
+	i := s.lookup(saved.Key)
+	if i == 0 || s.flag(i) == nil {
+		if saved.GPC0 > 0 {
+			s.unsaved[saved.Key] = struct{}{}
+		}
+		return
+	}
+	f, present := s.flag(i), s.record(i)
+	f.stored, f.savedSeen, f.drifted = saved.GPC0 > 0, saved.Seen, present != saved
+	present.Seen, present.Refused = saved.Seen, saved.Refused
+	if f.sliding {
+		present.End = saved.End
+		s.noteLag(f)
+	}
+	if present != saved {
+		s.unsaved[saved.Key] = struct{}{}
+	}
+}

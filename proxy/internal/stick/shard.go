@@ -1,0 +1,201 @@
+package stick
+
+import (
+	"sync"
+	"time"
+
+	"stickler/proxy/internal/clock"
+)
+
+// shard is the part of a table that one mutex guards. The caller of each of
+// its methods holds mu.
+type shard struct {
+	mu sync.Mutex
+	slab
+	table   *Table
+	timing  Timing
+	ages    ageList
+	flags   [numSides]flagHeap // for byRule and byOperator
+	reasons reasons
+	unsaved map[Key]struct{}
+}
+
+// flag returns nil for an unflagged entry. The pointer is good until a heap changes.
+func (s *shard) flag(i slot) *flag {
+	if e := s.entry(i); e.side > unflagged {
+		return &s.flags[e.side][e.older]
+	}
+	return nil
+}
+
+func (s *shard) end(i slot) clock.Time {
+	if f := s.flag(i); f != nil {
+		return f.end
+	}
+	return s.timing.endAfter(s.entry(i).seen)
+}
+
+// find returns key's slot, or zero if it has none or its time is up.
+func (s *shard) find(key Key, now clock.Time) slot {
+	i := s.lookup(key)
+	if i != 0 && s.end(i) <= now {
+		s.expire(i)
+		return 0
+	}
+	return i
+}
+
+// findOrAdd is find, but gives a newcomer an unflagged entry.
+func (s *shard) findOrAdd(key Key, now clock.Time) (i slot, added bool) {
+	if i = s.find(key, now); i != 0 {
+		return i, false
+	}
+	i = s.insert(key)
+	s.entry(i).seen = now
+	s.joinUnflagged(i)
+	return i, true
+}
+
+// touch records an attempt, which restarts the table's expiry.
+func (s *shard) touch(i slot, now clock.Time) {
+	e := s.entry(i)
+	if now <= e.seen {
+		return
+	}
+	e.seen = now
+	f := s.flag(i)
+	if f == nil {
+		s.ages.remove(&s.slab, i)
+		s.ages.push(&s.slab, i)
+		return
+	}
+	f.drifted = true
+	if f.sliding {
+		f.end = s.timing.endAfter(now)
+		s.noteLag(f)
+		s.flags[e.side].fix(&s.slab, int(e.older))
+	}
+}
+
+func (s *shard) read(i slot, c Counter, now clock.Time) uint32 {
+	if c.IsRate() {
+		return s.rate(i, c).read(now, s.timing.Periods[c])
+	}
+	return *s.count(i, c)
+}
+
+func (s *shard) joinUnflagged(i slot) {
+	s.entry(i).side = unflagged
+	s.ages.push(&s.slab, i)
+	s.table.used[unflagged].Add(1)
+}
+
+// setFlag makes the entry what r describes. r.GPC0 is above zero.
+func (s *shard) setFlag(i slot, r Record, stored bool) {
+	s.leaveSide(i)
+	e := s.entry(i)
+	e.side, e.seen = r.Source.side(), r.Seen
+	*s.count(i, GPC0) = r.GPC0
+	s.flags[e.side].push(&s.slab, flag{
+		since: r.Since, end: r.End, savedSeen: r.Seen, refused: r.Refused,
+		owner: i, reason: s.reasons.hold(r.Reason), sliding: r.Sliding, stored: stored,
+	})
+	s.table.used[e.side].Add(1)
+}
+
+// reflag is setFlag for a change that is yet to be saved.
+func (s *shard) reflag(i slot, r Record) {
+	_, stored := s.unsaved[r.Key] // it may be the removal of a saved record
+	if f := s.flag(i); f != nil {
+		stored = f.stored
+	}
+	s.setFlag(i, r, stored)
+	s.unsaved[r.Key] = struct{}{}
+}
+
+func (s *shard) leaveSide(i slot) {
+	e := s.entry(i)
+	if f := s.flag(i); f != nil {
+		s.reasons.release(f.reason)
+		s.flags[e.side].remove(&s.slab, int(e.older))
+	} else {
+		s.ages.remove(&s.slab, i)
+	}
+	s.table.used[e.side].Add(-1)
+}
+
+func (s *shard) remove(i slot) {
+	// Forgetting flags that were never saved bounds unsaved while the disk is failing.
+	if key, f := s.entry(i).key, s.flag(i); f != nil && f.stored {
+		s.unsaved[key] = struct{}{}
+	} else if f != nil {
+		delete(s.unsaved, key)
+	}
+	s.leaveSide(i)
+	s.delete(i)
+}
+
+func (s *shard) expire(i slot) {
+	s.table.expired.Add(1)
+	s.remove(i)
+}
+
+// nearestEnd returns the entry on one side that ends first, other than spare's.
+func (s *shard) nearestEnd(on side, spare *Key) slot {
+	spared := func(i slot) bool { return spare != nil && s.entry(i).key == *spare }
+	if on == unflagged {
+		i := s.ages.oldest
+		if i != 0 && spared(i) {
+			i = s.entry(i).newer
+		}
+		return i
+	}
+	var best slot
+	for _, f := range s.flags[on][:min(3, len(s.flags[on]))] { // the root and its children
+		if !spared(f.owner) && (best == 0 || f.end < s.end(best)) {
+			best = f.owner
+		}
+	}
+	return best
+}
+
+func (s *shard) retime(to Timing, now clock.Time) {
+	from := s.timing
+	s.timing = to
+	for c := range (s.stored & rates).All {
+		if from.Periods[c] == to.Periods[c] {
+			continue
+		}
+		for i := slot(1); i <= s.top; i++ {
+			r := s.rate(i, c)
+			*r = r.rescaled(now, from.Periods[c], to.Periods[c])
+		}
+	}
+	if from.Expire == to.Expire {
+		return
+	}
+	for on := range s.flags {
+		for at := range s.flags[on] {
+			if f := &s.flags[on][at]; f.sliding {
+				f.end = to.endAfter(s.entry(f.owner).seen)
+				s.noteLag(f)
+			}
+		}
+		s.flags[on].rebuild(&s.slab)
+	}
+}
+
+// Timing is the part of a table's definition that can change while it runs.
+type Timing struct {
+	// Expire is how long an entry outlives the client's last attempt. Zero is for ever.
+	Expire time.Duration
+	// Periods holds the period of each stored rate.
+	Periods [NumCounters]time.Duration
+}
+
+func (t *Timing) endAfter(seen clock.Time) clock.Time {
+	if t.Expire == 0 {
+		return clock.Never
+	}
+	return seen.Add(t.Expire)
+}
