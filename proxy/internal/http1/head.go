@@ -1,0 +1,229 @@
+// Package http1 reads and writes HTTP/1.1 messages as RFC 9112 defines them.
+//
+// It parses in place and allocates nothing once its slices have grown. Framing
+// is never copied through: it is parsed strictly and written afresh, so the
+// next hop cannot see a message end anywhere but where this package saw it.
+package http1
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+)
+
+// Limits on a message head or a trailer section.
+const (
+	MaxRequestHead  = 16 << 10
+	MaxResponseHead = 64 << 10
+	MaxFields       = 128
+)
+
+// ErrIncomplete means that the input is valid so far, but more is needed.
+var ErrIncomplete = errors.New("incomplete message")
+
+// Error is a fault in a message. Its text holds nothing of the message itself.
+type Error struct {
+	Status int // what a client that sent it is told
+	Cause  string
+}
+
+func (e *Error) Error() string { return e.Cause }
+
+var (
+	errTooLarge      = &Error{431, "the header section is too large"}
+	errTooManyFields = &Error{431, "there are too many header fields"}
+	errLineEnd       = &Error{400, "a line does not end in CRLF"}
+	errFieldName     = &Error{400, "a header field has a malformed name"}
+	errFieldValue    = &Error{400, "a header field holds a control character"}
+	errLength        = &Error{400, "Content-Length is not one whole number"}
+	errCoding        = &Error{400, "Transfer-Encoding is not just chunked"}
+	errTwoFramings   = &Error{400, "Transfer-Encoding comes with Content-Length or with HTTP/1.0"}
+)
+
+// Framing says how the end of a body is found.
+type Framing uint8
+
+// The framings of RFC 9112, section 6.3.
+const (
+	NoBody Framing = iota
+	Sized
+	Chunked
+	UntilClose
+)
+
+// Field is one header line, without surrounding white space.
+type Field struct {
+	Name, Value []byte
+	role        role
+}
+
+// Head is what requests and responses share. Its byte slices, and those of a
+// Request or Response, point into the parsed input and are valid as long as it is.
+type Head struct {
+	HTTP10  bool
+	Fields  []Field
+	Framing Framing
+	// ContentLength is -1 if the head gives none.
+	ContentLength int64
+	// KeepAlive is whether the sender will use the connection again.
+	KeepAlive bool
+
+	wantsUpgrade bool // Connection names Upgrade
+}
+
+// Get returns the value of the first field with this lower-case name, or nil.
+func (h *Head) Get(name string) []byte {
+	for i := range h.Fields {
+		if equalFold(h.Fields[i].Name, name) {
+			return h.Fields[i].Value
+		}
+	}
+	return nil
+}
+
+// lines walks over the lines of a head.
+type lines struct {
+	input  []byte
+	read   int
+	limit  int
+	bareLF bool // accept a line end without CR
+}
+
+func (l *lines) next() ([]byte, error) {
+	rest := l.input[l.read:min(len(l.input), l.limit)]
+	n := bytes.IndexByte(rest, '\n')
+	switch {
+	case n < 0 && len(l.input) >= l.limit:
+		return nil, errTooLarge
+	case n < 0:
+		return nil, ErrIncomplete
+	}
+	l.read += n + 1
+	if n > 0 && rest[n-1] == '\r' {
+		return rest[:n-1], nil
+	}
+	if !l.bareLF {
+		return nil, errLineEnd
+	}
+	return rest[:n], nil
+}
+
+// fields appends the fields up to the empty line. A folded line fails as a
+// malformed name.
+func (l *lines) fields(fields []Field) ([]Field, error) {
+	for {
+		line, err := l.next()
+		if err != nil || len(line) == 0 {
+			return fields, err
+		}
+		n := tokenLength(line)
+		if n == 0 || n == len(line) || line[n] != ':' {
+			return fields, errFieldName
+		}
+		value := trim(line[n+1:])
+		if !allIn(value, valueChar) {
+			return fields, errFieldValue
+		}
+		if len(fields) == MaxFields {
+			return fields, errTooManyFields
+		}
+		fields = append(fields, Field{Name: line[:n], Value: value, role: roleOf(line[:n])})
+	}
+}
+
+// parseFields reads the fields and what they say of framing and the connection.
+func (h *Head) parseFields(l *lines) (err error) {
+	if h.Fields, err = l.fields(h.Fields[:0]); err != nil {
+		return err
+	}
+	h.Framing, h.ContentLength, h.KeepAlive, h.wantsUpgrade = NoBody, -1, !h.HTTP10, false
+	closing := false
+	for i := range h.Fields {
+		switch f := &h.Fields[i]; f.role {
+		case contentLength:
+			n, ok := parseDecimal(f.Value)
+			if !ok || h.ContentLength >= 0 && n != h.ContentLength {
+				return errLength
+			}
+			h.ContentLength = n
+		case transferEncoding:
+			if h.Framing == Chunked || !equalFold(f.Value, "chunked") {
+				return errCoding
+			}
+			h.Framing = Chunked
+		case connection:
+			closing = h.parseConnection(f.Value) || closing
+		}
+	}
+	h.KeepAlive = h.KeepAlive && !closing
+	switch {
+	case h.Framing == Chunked && (h.ContentLength >= 0 || h.HTTP10):
+		return errTwoFramings
+	case h.ContentLength >= 0:
+		h.Framing = Sized
+	}
+	return nil
+}
+
+// maxOptions bounds the work of one Connection field, whose every option is
+// compared with every field.
+const maxOptions = 16
+
+func (h *Head) parseConnection(value []byte) (closing bool) {
+	for n := 0; len(value) > 0; n++ {
+		var option []byte
+		switch option, value = nextItem(value); {
+		case n == maxOptions:
+			return true
+		case equalFold(option, "close"):
+			closing = true
+		case equalFold(option, "keep-alive"):
+			h.KeepAlive = true
+		case equalFold(option, "upgrade"):
+			h.wantsUpgrade = true
+		default:
+			// Only ordinary fields can be named, so that no sender strips Host or the framing.
+			for i := range h.Fields {
+				if f := &h.Fields[i]; f.role == endToEnd && bytes.EqualFold(f.Name, option) {
+					f.role = hopByHop
+				}
+			}
+		}
+	}
+	return closing
+}
+
+func appendField(dst, name, value []byte) []byte {
+	dst = append(dst, name...)
+	dst = append(dst, ": "...)
+	dst = append(dst, value...)
+	return append(dst, "\r\n"...)
+}
+
+// appendEndToEnd appends the fields that are meant for the final recipient.
+func appendEndToEnd(dst []byte, fields []Field) []byte {
+	for i := range fields {
+		if f := &fields[i]; f.role <= lastEndToEnd {
+			dst = appendField(dst, f.Name, f.Value)
+		}
+	}
+	return dst
+}
+
+func (h *Head) appendUpgrade(dst []byte) []byte {
+	for i := range h.Fields {
+		if f := &h.Fields[i]; f.role == upgrade {
+			dst = appendField(dst, f.Name, f.Value)
+		}
+	}
+	return append(dst, "Connection: Upgrade\r\n"...)
+}
+
+// AppendLength appends a Content-Length field.
+func AppendLength(dst []byte, n int64) []byte {
+	dst = append(dst, "Content-Length: "...)
+	dst = strconv.AppendInt(dst, n, 10)
+	return append(dst, "\r\n"...)
+}
+
+const chunkedField = "Transfer-Encoding: chunked\r\n"

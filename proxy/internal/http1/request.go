@@ -1,0 +1,213 @@
+package http1
+
+import (
+	"bytes"
+	"errors"
+)
+
+var (
+	errRequestLine = &Error{400, "the request line is malformed"}
+	errTarget      = &Error{400, "the request target is malformed"}
+	errHost        = &Error{400, "the request does not have one valid Host"}
+	errVersion     = &Error{505, "only HTTP/1.0 and HTTP/1.1 are spoken here"}
+	errConnect     = &Error{501, "CONNECT is not supported"}
+)
+
+// Request is the head of a request.
+type Request struct {
+	Head
+	Method []byte
+	// Path and Query are the target as it was sent; Query keeps its "?".
+	Path, Query []byte
+	// Host is nil if an HTTP/1.0 client named none.
+	Host []byte
+
+	IsHEAD bool
+	// Idempotent is whether the method allows the request to be sent twice.
+	Idempotent      bool
+	ExpectsContinue bool
+	// Upgrade is whether the client asks for another protocol that may be relayed.
+	Upgrade bool
+	// BindsConnection is whether its credentials log in the connection, not the request.
+	BindsConnection bool
+
+	acceptsTrailers bool
+}
+
+// BlankLines returns the length of the empty lines that input starts with.
+// Some clients send one after a body.
+func BlankLines(input []byte) (n int) {
+	for len(input) >= n+2 && input[n] == '\r' && input[n+1] == '\n' {
+		n += 2
+	}
+	return n
+}
+
+// Parse reads the head that input starts with and returns its length. The
+// error is ErrIncomplete or an *Error.
+func (r *Request) Parse(input []byte) (int, error) {
+	*r = Request{Head: Head{Fields: r.Fields[:0]}}
+	l := lines{input: input, limit: MaxRequestHead}
+	line, err := l.next()
+	if errors.Is(err, ErrIncomplete) && len(input) > 1 && tokenLength(input[:1]) == 0 {
+		err = errRequestLine // such as a TLS handshake, which may never hold a line end
+	}
+	if err == nil {
+		err = r.parseLine(line)
+	}
+	if err == nil {
+		err = r.parseFields(&l)
+	}
+	if err == nil {
+		err = r.interpretFields()
+	}
+	return l.read, err
+}
+
+func (r *Request) parseLine(line []byte) error {
+	const versionLength = len(" HTTP/1.1")
+	n := tokenLength(line)
+	if n == 0 || len(line) < n+2+versionLength || line[n] != ' ' || line[len(line)-versionLength] != ' ' {
+		return errRequestLine
+	}
+	major, minor, ok := parseVersion(line[len(line)-versionLength+1:])
+	if !ok {
+		return errRequestLine
+	}
+	if major != 1 {
+		return errVersion
+	}
+	r.Method, r.HTTP10 = line[:n], minor == 0
+	switch string(r.Method) {
+	case "CONNECT":
+		return errConnect
+	case "HEAD":
+		r.IsHEAD, r.Idempotent = true, true
+	case "GET", "OPTIONS", "TRACE", "PUT", "DELETE":
+		r.Idempotent = true
+	}
+	return r.parseTarget(line[n+1 : len(line)-versionLength])
+}
+
+func parseVersion(text []byte) (major, minor byte, ok bool) {
+	if len(text) != len("HTTP/1.1") || string(text[:5]) != "HTTP/" || text[6] != '.' {
+		return 0, 0, false
+	}
+	major, minor = text[5]-'0', text[7]-'0'
+	return major, minor, major <= 9 && minor <= 9
+}
+
+var rootPath = []byte("/")
+
+func (r *Request) parseTarget(target []byte) error {
+	switch {
+	case !allIn(target, targetChar):
+		return errTarget
+	case target[0] == '/', string(target) == "*" && string(r.Method) == "OPTIONS":
+	case hasPrefixFold(target, "http://"), hasPrefixFold(target, "https://"):
+		target = target[bytes.IndexByte(target, '/')+2:]
+		n := bytes.IndexAny(target, "/?")
+		if n < 0 {
+			n = len(target)
+		}
+		if r.Host, target = target[:n], target[n:]; n == 0 || !allIn(r.Host, hostChar) {
+			return errTarget
+		}
+	default:
+		return errTarget
+	}
+	r.Path = target
+	if n := bytes.IndexByte(target, '?'); n >= 0 {
+		r.Path, r.Query = target[:n], target[n:]
+	}
+	if len(r.Path) == 0 {
+		r.Path = rootPath
+	}
+	return nil
+}
+
+func (r *Request) interpretFields() error {
+	hosts, upgrades, relayable := 0, 0, true
+	for i := range r.Fields {
+		switch f := &r.Fields[i]; f.role {
+		case host:
+			if hosts++; hosts > 1 || !allIn(f.Value, hostChar) {
+				return errHost
+			}
+			if r.Host == nil { // an absolute target overrules the field
+				r.Host = f.Value
+			}
+		case expect:
+			if r.HTTP10 {
+				f.role = hopByHop // RFC 9110 has it ignored, and it would go on as HTTP/1.1
+			} else if equalFold(f.Value, "100-continue") {
+				r.ExpectsContinue = true
+			}
+		case authorization:
+			r.BindsConnection = r.BindsConnection || hasPrefixFold(f.Value, "ntlm") || hasPrefixFold(f.Value, "negotiate")
+		case te:
+			r.acceptsTrailers = r.acceptsTrailers || anyItemStartsWith(f.Value, "trailers")
+		case upgrade:
+			// Requests inside a tunnel to another HTTP version would escape the rules.
+			upgrades++
+			relayable = relayable && !anyItemStartsWith(f.Value, "h2", "http", "tls")
+		}
+	}
+	if hosts == 0 && !r.HTTP10 {
+		return errHost
+	}
+	hasBody := r.Framing == Chunked || r.ContentLength > 0
+	r.Upgrade = r.wantsUpgrade && upgrades > 0 && relayable && !r.HTTP10 && !hasBody
+	return nil
+}
+
+func anyItemStartsWith(list []byte, prefixes ...string) bool {
+	for len(list) > 0 {
+		var item []byte
+		item, list = nextItem(list)
+		for _, prefix := range prefixes {
+			if hasPrefixFold(item, prefix) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// AppendForward appends the head as it goes to an origin: as HTTP/1.1, without
+// hop-by-hop fields. The caller may add fields, and adds the empty line.
+func (r *Request) AppendForward(dst []byte) []byte {
+	dst = append(dst, r.Method...)
+	dst = append(dst, ' ')
+	dst = append(dst, r.Path...)
+	dst = append(dst, r.Query...)
+	dst = append(dst, " HTTP/1.1\r\nHost: "...)
+	dst = append(dst, r.Host...)
+	dst = append(dst, "\r\n"...)
+	dst = appendEndToEnd(dst, r.Fields)
+	switch r.Framing {
+	case Sized:
+		dst = AppendLength(dst, r.ContentLength)
+	case Chunked:
+		dst = append(dst, chunkedField...)
+	}
+	switch {
+	case r.Upgrade:
+		dst = r.appendUpgrade(dst)
+	case r.acceptsTrailers && !r.HTTP10:
+		dst = append(dst, "TE: trailers\r\nConnection: TE\r\n"...)
+	}
+	return dst
+}
+
+// AppendConnection appends the field, if one is needed, that tells this
+// request's sender whether the connection stays open.
+func (r *Request) AppendConnection(dst []byte, keepAlive bool) []byte {
+	switch {
+	case !keepAlive:
+		return append(dst, "Connection: close\r\n"...)
+	case r.HTTP10:
+		return append(dst, "Connection: keep-alive\r\n"...)
+	}
+	return dst
+}
