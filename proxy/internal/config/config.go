@@ -1,0 +1,115 @@
+// Package config reads haproxy.cfg. It checks the shape of the file and leaves
+// ACLs and rules as words, for package rules to compile.
+package config
+
+import (
+	"net"
+	"strconv"
+	"time"
+
+	"stickler/proxy/internal/stick"
+)
+
+// Config is one parsed file.
+type Config struct {
+	File string
+	// MaxConn limits client connections in all. Zero means that the file sets no limit.
+	MaxConn  int
+	Sections []*Section
+}
+
+// Kind is a set of section types.
+type Kind uint8
+
+// A listen section is both a frontend and a backend.
+const (
+	Global Kind = 1 << iota
+	Defaults
+	Frontend
+	Backend
+
+	Listen = Frontend | Backend
+)
+
+// Section is a frontend, a backend or a listen section.
+type Section struct {
+	Pos
+	Kind Kind
+	Name string
+	Settings
+
+	Binds   []Bind
+	Servers []Server
+	Table   *Table
+	ACLs    []Line
+	// Rules holds the tcp-request, http-request and use_backend lines, in order.
+	Rules []Line
+}
+
+// Settings is what a section inherits from the defaults section before it.
+type Settings struct {
+	Timeouts Timeouts
+	// MaxConn limits a frontend's connections. Zero means no limit of its own.
+	MaxConn int
+	// ForwardFor is whether the client's address is added as X-Forwarded-For.
+	ForwardFor bool
+	// DefaultBackend is the default_backend line, if there is one.
+	DefaultBackend *Line
+
+	hasMode bool
+}
+
+// Timeouts holds the timeout directives. Zero means that one is not set.
+type Timeouts struct {
+	Connect, Client, Server, HTTPRequest, HTTPKeepAlive, Tunnel time.Duration
+}
+
+// Address is a host, which may be a name, and a port.
+type Address struct {
+	Host string
+	Port uint16
+}
+
+func (a Address) String() string { return net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port))) }
+
+// Bind is an address to listen on.
+type Bind struct {
+	Pos
+	Address
+	// V6Only keeps an IPv6 wildcard from taking IPv4 connections too.
+	V6Only bool
+}
+
+// Server is one server line.
+type Server struct {
+	Pos
+	Name string
+	Address
+}
+
+// Table is a stick-table line. The table has its section's name.
+type Table struct {
+	Pos
+	Type string
+	stick.Config
+}
+
+// Find returns the section of this kind with this name, or nil.
+func (c *Config) Find(kind Kind, name string) *Section {
+	for _, s := range c.Sections {
+		if s.Kind&kind != 0 && s.Name == name {
+			return s
+		}
+	}
+	return nil
+}
+
+// Names lists the sections of one kind.
+func (c *Config) Names(kind Kind) (names []string) {
+	for _, s := range c.Sections {
+		if s.Kind&kind != 0 {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}

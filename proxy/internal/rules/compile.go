@@ -1,0 +1,162 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/stick"
+)
+
+type compiler struct {
+	*Program
+	config   *config.Config
+	report   *config.Report
+	trackers []tracker
+}
+
+// sectionCompiler holds what is private to a section, as its ACL names are.
+type sectionCompiler struct {
+	*compiler
+	section  *config.Section
+	acls     map[string]*acl
+	tests    []*test
+	line     config.Line // the one being compiled
+	frontend Frontend
+}
+
+// Compile compiles cfg's rules against its tables. The Program may be run only
+// if the report holds no error.
+func Compile(cfg *config.Config, tables map[string]*stick.Table, keying stick.Keying, report *config.Report) *Program {
+	c := &compiler{
+		Program: &Program{Frontends: map[*config.Section]*Frontend{}, tables: tables},
+		config:  cfg, report: report,
+	}
+	sections := make([]*sectionCompiler, len(cfg.Sections))
+	for i, section := range cfg.Sections {
+		sections[i] = &sectionCompiler{compiler: c, section: section, acls: map[string]*acl{}, frontend: Frontend{keying: keying}}
+		sections[i].compile()
+	}
+	if report.Failed() {
+		return c.Program
+	}
+	for i, s := range sections {
+		for r := range s.frontend.routes {
+			if route := &s.frontend.routes[r]; route.backend != i { // a listen section's rules run once
+				route.request = sections[route.backend].frontend.request
+			}
+		}
+		if s.section.Kind&config.Frontend != 0 {
+			c.Frontends[s.section] = &s.frontend
+		}
+		s.bindTables()
+	}
+	for _, s := range sections {
+		s.warn()
+	}
+	c.updateBanAt()
+	return c.Program
+}
+
+func (c *sectionCompiler) compile() {
+	for _, c.line = range c.section.ACLs {
+		c.report.Fail(c.line.Pos, c.compileACL(c.line.Words[1], c.line.Words[2:]))
+	}
+	for _, c.line = range c.section.Rules {
+		switch words := c.line.Words; words[0] {
+		case "tcp-request":
+			c.frontend.connection = append(c.frontend.connection, c.compileRule(onConnection, words[2:]))
+		case "http-request":
+			c.frontend.request = append(c.frontend.request, c.compileRule(onRequest, words[1:]))
+		case "use_backend":
+			c.compileRoute(words[1], words[2:])
+		}
+	}
+	switch line := c.section.DefaultBackend; {
+	case line != nil && c.section.Kind&config.Frontend != 0:
+		c.line = *line
+		c.compileRoute(line.Words[1], nil)
+	case c.section.Kind == config.Listen:
+		c.compileRoute(c.section.Name, nil)
+	}
+}
+
+func (c *sectionCompiler) compileACL(name string, words []string) error {
+	if err := config.CheckName(name); err != nil {
+		return err
+	}
+	if c.acls[name] == nil {
+		c.acls[name] = &acl{}
+	}
+	t, err := c.compileTest(c.line.Pos, name, words)
+	if err == nil {
+		c.acls[name].tests = append(c.acls[name].tests, t)
+	}
+	return err
+}
+
+// newRule returns a rule for the present line, with its condition but no action.
+func (c *sectionCompiler) newRule(conditionWords []string) *Rule {
+	rule := &Rule{Pos: c.line.Pos, Text: c.line.Text()}
+	rule.Reason = fmt.Sprintf("%s (%s)", rule.Text, rule.Where())
+	var err error
+	rule.condition, err = c.compileCondition(conditionWords, rule)
+	c.report.Fail(rule.Pos, err)
+	return rule
+}
+
+func (c *sectionCompiler) compileRule(when phase, words []string) *Rule {
+	actionWords, conditionWords := splitCondition(words)
+	rule := c.newRule(conditionWords)
+	c.report.Fail(rule.Pos, c.compileAction(rule, when, actionWords))
+	c.rules = append(c.rules, rule)
+	return rule
+}
+
+func (c *sectionCompiler) compileRoute(name string, words []string) {
+	extra, conditionWords := splitCondition(words)
+	if len(extra) > 0 {
+		c.report.Addf(config.Error, c.line.Pos, `%q after %q is not supported; remove it, or put "if" before a condition`, extra[0], name)
+	}
+	backend := slices.Index(c.config.Sections, c.config.Find(config.Backend, name))
+	if backend < 0 {
+		c.report.Addf(config.Error, c.line.Pos, "there is no backend %q; %s", name, config.Suggest(name, c.config.Names(config.Backend), "declare it"))
+	}
+	c.frontend.routes = append(c.frontend.routes, route{condition: c.newRule(conditionWords).condition, backend: backend})
+}
+
+func (c *compiler) table(name string) (*stick.Table, error) {
+	if table := c.tables[name]; table != nil {
+		return table, nil
+	}
+	wayOut := config.Suggest(name, slices.Collect(maps.Keys(c.tables)), `add a "stick-table" line to a section of that name`)
+	return nil, fmt.Errorf("there is no table %q; %s", name, wayOut)
+}
+
+// bindTables works out which tables each counter fetch can meet. A slot that
+// this section does not track is filled by another: a frontend, for its backend.
+func (c *sectionCompiler) bindTables() {
+	for _, t := range c.tests {
+		f := t.fetch.counter
+		switch {
+		case f == nil:
+		case f.table != nil:
+			f.tables = []*stick.Table{f.table}
+		default:
+			if f.tables = c.trackedIn(f.slot, c.section); f.tables == nil {
+				f.tables = c.trackedIn(f.slot, nil)
+			}
+		}
+	}
+}
+
+// trackedIn lists the tables that a slot tracks in one section or, given nil, in any.
+func (c *compiler) trackedIn(slot int, section *config.Section) (tables []*stick.Table) {
+	for _, t := range c.trackers {
+		if t.slot == slot && (section == nil || t.section == section) && !slices.Contains(tables, t.table) {
+			tables = append(tables, t.table)
+		}
+	}
+	return tables
+}

@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"stickler/proxy/internal/config"
+)
+
+// test is one ACL line.
+type test struct {
+	config.Pos
+	fetch   *fetch
+	matches func(*Session) bool
+	// comparisons are the numbers that an integer fetch is held against.
+	comparisons []*comparison
+}
+
+// acl holds if any of its tests does.
+type acl struct {
+	tests []*test
+	used  bool
+}
+
+type term struct {
+	*acl
+	negated bool
+}
+
+// condition is an OR of ANDs. Both stop as soon as the result is known, so a
+// fetch with a side effect runs only if it is reached. With no clause it holds.
+type condition struct {
+	clauses [][]term
+	unless  bool
+	owner   *Rule // what a side effect gives as its reason
+}
+
+func (c *condition) holds(s *Session) bool {
+	s.readings.n = 0
+	if len(c.clauses) == 0 {
+		return true
+	}
+	s.rule = c.owner
+	for _, clause := range c.clauses {
+		if allHold(clause, s) {
+			return !c.unless
+		}
+		if !c.unless {
+			s.readings.n = 0 // a clause that failed explains nothing
+		}
+	}
+	return c.unless
+}
+
+func allHold(clause []term, s *Session) bool {
+	for _, t := range clause {
+		if t.holds(s) == t.negated {
+			return false
+		}
+	}
+	return true
+}
+
+func (a *acl) holds(s *Session) bool {
+	for _, t := range a.tests {
+		if t.matches(s) {
+			return true
+		}
+	}
+	return false
+}
+
+// tests iterates over c's tests, each with whether a match argues for c holding.
+func (c *condition) tests(yield func(t *test, positive bool) bool) {
+	for _, clause := range c.clauses {
+		for _, term := range clause {
+			for _, t := range term.tests {
+				if !yield(t, term.negated == c.unless) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// splitCondition splits a rule's words at "if" or "unless".
+func splitCondition(words []string) (before, condition []string) {
+	i := slices.IndexFunc(words, func(word string) bool { return word == "if" || word == "unless" })
+	if i < 0 {
+		return words, nil
+	}
+	return words[:i], words[i:]
+}
+
+// compileCondition compiles words that are none, or start with "if" or "unless".
+func (c *sectionCompiler) compileCondition(words []string, owner *Rule) (condition, error) {
+	if len(words) == 0 {
+		return condition{}, nil
+	}
+	cond := condition{unless: words[0] == "unless", owner: owner}
+	var clause []term
+	negated, last := false, words[0]
+	for words = words[1:]; len(words) > 0; words = words[1:] {
+		last = words[0]
+		word := strings.TrimLeft(last, "!")
+		negated = negated != ((len(last)-len(word))%2 == 1)
+		switch {
+		case word == "":
+			continue
+		case word == "||" || strings.EqualFold(word, "or"):
+			if len(clause) == 0 || negated {
+				return cond, fmt.Errorf("%q has no ACL before it; add one", word)
+			}
+			cond.clauses, clause = append(cond.clauses, clause), nil
+			continue
+		case word == "{":
+			end := slices.Index(words, "}")
+			if end < 2 {
+				return cond, errors.New(`"{" needs a test and then a "}" with a space before it; write it like "{ src 10.0.0.0/8 }"`)
+			}
+			inline := &acl{}
+			if t, err := c.compileTest(owner.Pos, "", words[1:end]); err == nil {
+				inline.tests = []*test{t}
+			} else {
+				c.report.Fail(owner.Pos, err)
+			}
+			clause, words = append(clause, term{inline, negated}), words[end:]
+		default:
+			clause = append(clause, term{c.namedACL(owner.Pos, word), negated})
+		}
+		negated = false
+	}
+	if len(clause) == 0 || negated {
+		return cond, fmt.Errorf("the condition stops at %q; add an ACL after it", last)
+	}
+	cond.clauses = append(cond.clauses, clause)
+	return cond, nil
+}
+
+// namedACL reports an unknown name and carries on, so that the rest of the line is checked too.
+func (c *sectionCompiler) namedACL(pos config.Pos, name string) *acl {
+	if a := c.acls[name]; a != nil {
+		a.used = true
+		return a
+	}
+	wayOut := config.Suggest(name, slices.Collect(maps.Keys(c.acls)), `declare it with an "acl" line in this section`)
+	if strings.HasPrefix(name, "{") {
+		wayOut = `put a space after "{"`
+	} else if name == "&&" || strings.EqualFold(name, "and") {
+		wayOut = "remove it, since ACLs side by side must all hold"
+	}
+	c.report.Addf(config.Error, pos, "there is no ACL %q; %s", name, wayOut)
+	return &acl{}
+}
