@@ -1,0 +1,229 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/socket"
+)
+
+const (
+	// defaultHeadTimeout runs from a head's first byte if the config has no "timeout http-request".
+	defaultHeadTimeout = 10 * time.Second
+
+	// A close with input unread makes the kernel send a reset, which can destroy
+	// the response on its way. So such input is read and dropped for a while first.
+	lingerIdle  = time.Second
+	lingerTotal = 5 * time.Second
+)
+
+// What a connection is doing, as far as Drain needs to know.
+const (
+	fresh int32 = iota // no request yet
+	busy
+	idle
+	dismissed
+)
+
+// move is what a connection does next.
+type move uint8
+
+const (
+	nextRequest move = iota
+	awaitInput
+	forwardDuplex // forward a request that must read from the client, which Serve forbids
+	hangUp
+	lingerAndHangUp
+)
+
+// conn is one client connection.
+type conn struct {
+	relay   *Relay
+	front   *Frontend
+	sock    *socket.Conn
+	session rules.Session
+	state   atomic.Int32
+
+	req      *request   // nil while no input is pending
+	inHead   bool       // part of a head has come
+	served   bool       // a request has been answered
+	deadline clock.Time // for the next head's start or, once it has started, its end
+}
+
+// request is the client's side of an exchange.
+type request struct {
+	stream
+	head    http1.Request
+	backend *Backend
+	log     logEntry
+}
+
+var requests = sync.Pool{New: func() any {
+	return &request{stream: stream{buf: make([]byte, http1.MaxRequestHead)}}
+}}
+
+func (c *conn) run(ctx context.Context) {
+	defer func() {
+		if fault := recover(); fault != nil { // one connection's bug must not end the others
+			c.relay.Log.Error("connection failed", "panic", fault, "stack", string(debug.Stack()))
+		}
+		c.close()
+	}()
+	c.setDeadline(cmp.Or(c.front.Timeouts.HTTPRequest, c.front.Timeouts.Client))
+
+	var next move
+	step := func() (time.Duration, bool) {
+		for next = c.wake(); next == nextRequest; {
+			next = c.advance(ctx)
+		}
+		return c.patience(), next == awaitInput
+	}
+	for next == nextRequest {
+		if err := c.sock.Serve(step); err != nil {
+			next = c.giveUpWaiting()
+		} else if next == forwardDuplex {
+			next = c.finish(c.forward(ctx))
+		}
+	}
+	if next == lingerAndHangUp {
+		c.linger()
+	}
+	c.dropBuffers()
+}
+
+func (c *conn) close() {
+	c.sock.Close()
+	c.front.open.Add(-1)
+	c.relay.Totals.Open.Add(-1)
+}
+
+func (c *conn) wake() move {
+	if c.state.Swap(busy) == dismissed {
+		return hangUp
+	}
+	return nextRequest
+}
+
+// advance answers the request at the start of the input, or reads more.
+func (c *conn) advance(ctx context.Context) move {
+	req := c.holdBuffers()
+	req.start += http1.BlankLines(req.unread())
+	if len(req.unread()) > 0 {
+		n, err := req.head.Parse(req.unread())
+		if err == nil {
+			req.start += n
+			return c.handle(ctx)
+		}
+		if fault, ok := errors.AsType[*http1.Error](err); ok {
+			return c.refuseHead(fault.Status, fault.Cause)
+		}
+	}
+	n, err := c.sock.ReadNow(req.space())
+	req.end += n
+	switch {
+	case err == nil:
+		return nextRequest
+	case errors.Is(err, socket.ErrWouldBlock):
+		return c.rest()
+	case len(req.unread()) > 0:
+		return c.refuseHead(400, "the request ends within its head")
+	}
+	return hangUp
+}
+
+// rest prepares the connection to wait for input.
+func (c *conn) rest() move {
+	switch {
+	case len(c.req.unread()) == 0:
+		c.dropBuffers()
+		if c.served {
+			c.state.Store(idle)
+		} else {
+			c.state.Store(fresh)
+		}
+	case !c.inHead:
+		c.inHead = true
+		if limit := c.front.Timeouts.HTTPRequest; limit == 0 || c.served {
+			c.setDeadline(cmp.Or(limit, defaultHeadTimeout))
+		}
+	}
+	return awaitInput
+}
+
+func (c *conn) setDeadline(after time.Duration) {
+	if c.deadline = clock.Never; after != 0 {
+		c.deadline = clock.Now().Add(after)
+	}
+}
+
+// patience returns how long to wait for input; zero is for ever.
+func (c *conn) patience() time.Duration {
+	if c.deadline == clock.Never {
+		return 0
+	}
+	left := max(c.deadline.Sub(clock.Now()), time.Millisecond)
+	if quiet := c.front.Timeouts.Client; c.inHead && quiet != 0 {
+		return min(left, quiet)
+	}
+	return left
+}
+
+func (c *conn) giveUpWaiting() move {
+	if c.state.Swap(busy) == dismissed || c.served && c.req == nil {
+		return hangUp
+	}
+	return c.refuseHead(408, "the request did not arrive in time")
+}
+
+// finish ends a request and passes on what comes next.
+func (c *conn) finish(next move) move {
+	c.logEnd()
+	c.served, c.inHead = true, false
+	t := &c.front.Timeouts
+	c.setDeadline(cmp.Or(t.HTTPKeepAlive, t.HTTPRequest, t.Client))
+	return next
+}
+
+// afterResponse decides what follows a response that was sent whole.
+func (c *conn) afterResponse(keepAlive bool) move {
+	switch req := c.req; {
+	case keepAlive && req.body.Done():
+		return nextRequest
+	case !req.head.KeepAlive && req.body.Done() && len(req.unread()) == 0:
+		return hangUp // the client has said that nothing more will come
+	}
+	return lingerAndHangUp
+}
+
+func (c *conn) linger() {
+	c.sock.CloseWrite()
+	scrap := c.holdBuffers().buf
+	for end := clock.Now().Add(lingerTotal); clock.Now() < end; {
+		if _, err := c.sock.Read(scrap, lingerIdle); err != nil {
+			return
+		}
+	}
+}
+
+func (c *conn) holdBuffers() *request {
+	if c.req == nil {
+		c.req, _ = requests.Get().(*request)
+		c.req.reset()
+	}
+	return c.req
+}
+
+func (c *conn) dropBuffers() {
+	if c.req != nil {
+		requests.Put(c.req)
+		c.req = nil
+	}
+}

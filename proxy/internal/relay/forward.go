@@ -1,0 +1,186 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/socket"
+	"stickler/proxy/internal/upstream"
+)
+
+// exchange is the origin's side of one request.
+type exchange struct {
+	stream
+	head   http1.Response
+	origin *upstream.Conn
+	upload upload
+}
+
+var exchanges = sync.Pool{New: func() any {
+	x := &exchange{stream: stream{buf: make([]byte, http1.MaxResponseHead)}}
+	x.upload.prepare()
+	return x
+}}
+
+// forward sends the prepared request to its backend and relays the response.
+func (c *conn) forward(ctx context.Context) move {
+	x, _ := exchanges.Get().(*exchange)
+	x.reset()
+	next, reusable := c.relayExchange(ctx, x)
+	if x.origin != nil {
+		c.req.log.server = x.origin.Server
+		if reusable {
+			x.origin.Release()
+		} else {
+			x.origin.Discard()
+		}
+		x.origin = nil
+	}
+	exchanges.Put(x)
+	return next
+}
+
+// relayExchange also reports whether the origin's connection can serve again.
+func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusable bool) {
+	req := c.req
+	err := c.sendRequest(ctx, x)
+	continued := false
+	if err == nil {
+		continued, err = c.awaitFinalHead(x)
+	}
+	if err != nil {
+		return c.explainFailure(x, err), false
+	}
+	if x.head.Status == 101 {
+		c.tunnel(x)
+		return hangUp, false
+	}
+
+	// An origin that answers early with a success and stays open still wants the
+	// body. Otherwise the client is told to stop, since it may do so anyway, and
+	// then nobody could tell the rest of the body from the next request.
+	abandon := x.upload.answeredEarly() &&
+		(x.head.Status >= 300 || !x.head.KeepAlive || req.head.ExpectsContinue && !continued)
+	framing := x.head.FramingFor(&req.head)
+	keepAlive := req.head.KeepAlive && framing != http1.UntilClose && !abandon && !c.relay.draining.Load()
+	req.log.status = x.head.Status
+	x.out = append(req.head.AppendConnection(x.head.AppendForward(x.out[:0], framing), keepAlive), "\r\n"...)
+	x.body.Reset(&x.head.Head, framing)
+	if err := x.appendBody(); err != nil {
+		return c.explainFailure(x, err), false
+	}
+
+	whole := c.relayBody(x)
+	uploaded, _ := x.upload.end(!whole || abandon || x.head.Status >= 300)
+	if !whole {
+		if framing == http1.UntilClose {
+			c.sock.ResetOnClose() // an orderly close would pass the cut body off as whole
+		}
+		return hangUp, false
+	}
+	return c.afterResponse(keepAlive), uploaded && x.head.KeepAlive && len(x.unread()) == 0 && !req.head.BindsConnection
+}
+
+// sendRequest gets a connection and starts the request on it. A request is sent
+// a second time only if it is idempotent, is still at hand whole, and got no
+// byte back on a connection that had been idle.
+func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
+	req, backend := c.req, c.req.backend
+	for x.origin, err = backend.Acquire(ctx); err == nil; {
+		switch {
+		case !req.body.Done() && x.origin.Reused && x.origin.Stale():
+			err = socket.ErrStale
+		case !req.body.Done():
+			x.upload.start(c, x.origin)
+			return nil
+		case x.origin.Reused:
+			x.end, err = x.origin.Ask(req.out, x.buf, backend.Timeouts.Server)
+		default:
+			return x.origin.Write(req.out, backend.Timeouts.Server)
+		}
+		unsent := errors.Is(err, socket.ErrStale)
+		if !unsent && (err == nil || socket.IsTimeout(err) || !req.head.Idempotent) {
+			return err
+		}
+		x.origin, err = backend.Replace(ctx, x.origin, unsent)
+	}
+	return err
+}
+
+var errClientGone = errors.New("the client is gone")
+
+// awaitFinalHead relays interim responses, and reports whether one was 100.
+func (c *conn) awaitFinalHead(x *exchange) (continued bool, err error) {
+	for {
+		n, err := x.head.Parse(x.unread(), &c.req.head)
+		x.start += n
+		switch {
+		case errors.Is(err, http1.ErrIncomplete):
+			if err := c.readOrigin(x); err != nil {
+				return continued, err
+			}
+		case err != nil || x.head.Status >= 200 || x.head.Status == 101:
+			return continued, err
+		case !c.req.head.HTTP10:
+			continued = continued || x.head.Status == 100
+			x.out = append(x.head.AppendForward(x.out[:0], http1.NoBody), "\r\n"...)
+			if !c.send(x.out) {
+				return continued, errClientGone
+			}
+		}
+	}
+}
+
+// readOrigin reads more of the response. The origin is not blamed for the time
+// that the client takes over its upload.
+func (c *conn) readOrigin(x *exchange) error {
+	limit := c.req.backend.Timeouts.Server
+	for timeout := limit; ; {
+		n, err := x.origin.Read(x.space(), timeout)
+		x.end += n
+		if !socket.IsTimeout(err) || x.origin.Reads.Interrupted() {
+			return err
+		}
+		if timeout = x.upload.originTimeLeft(limit); timeout <= 0 {
+			return err
+		}
+	}
+}
+
+// relayBody sends the prepared head and the body, and reports whether all went.
+func (c *conn) relayBody(x *exchange) (whole bool) {
+	for {
+		data, err := x.next()
+		if !c.send(data) || err != nil {
+			return false
+		}
+		if x.body.Done() {
+			return true
+		}
+		if err = c.readOrigin(x); errors.Is(err, io.EOF) && !x.origin.Reads.Interrupted() {
+			x.out, err = x.body.AppendEOF(x.out)
+		}
+		if err != nil {
+			return false
+		}
+	}
+}
+
+// explainFailure answers a client that has been sent no final head.
+func (c *conn) explainFailure(x *exchange, err error) move {
+	if _, clientErr := x.upload.end(true); clientErr != nil {
+		return c.refuseBody(clientErr)
+	}
+	switch {
+	case errors.Is(err, errClientGone):
+		return hangUp
+	case errors.Is(err, upstream.ErrUnavailable):
+		return c.fail(503)
+	case socket.IsTimeout(err):
+		return c.fail(504)
+	}
+	return c.fail(502)
+}

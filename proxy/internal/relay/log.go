@@ -1,0 +1,65 @@
+package relay
+
+import (
+	"time"
+
+	"stickler/proxy/internal/accesslog"
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/upstream"
+)
+
+// logEntry is a request's line in the access log. The line is begun at once,
+// because reading the body overwrites the head.
+type logEntry struct {
+	line   []byte
+	start  clock.Time
+	status int   // zero if the client was sent no final head
+	bytes  int64 // to the client, heads included
+	server *upstream.Server
+}
+
+func appendLogStart(line []byte, front *Frontend, session *rules.Session, verdict string) []byte {
+	line = time.Now().UTC().AppendFormat(append(line, "time="...), "2006-01-02T15:04:05.000Z")
+	line = session.Source.AppendTo(accesslog.AppendWord(line, "client", ""))
+	line = accesslog.AppendWord(line, "frontend", front.Name)
+	return accesslog.AppendWord(line, "verdict", verdict)
+}
+
+func appendRule(line []byte, rule *rules.Rule) []byte {
+	return accesslog.AppendQuoted(line, "rule", rule.Reason)
+}
+
+func (c *conn) logStart(verdict string, refusedBy *rules.Rule) {
+	if c.relay.AccessLog == nil {
+		return
+	}
+	entry, head := &c.req.log, &c.req.head
+	line := appendLogStart(entry.line[:0], c.front, &c.session, verdict)
+	if head.Method != nil {
+		line = accesslog.AppendQuoted(line, "method", head.Method)
+		line = accesslog.AppendQuoted(line, "host", head.Host)
+		line = accesslog.AppendQuoted(line, "target", head.Path, head.Query)
+		line = accesslog.AppendQuoted(line, "agent", head.Get("user-agent"))
+	}
+	if refusedBy != nil {
+		line = appendRule(line, refusedBy)
+	}
+	*entry = logEntry{line: line, start: clock.Now()}
+}
+
+func (c *conn) logEnd() {
+	if c.relay.AccessLog == nil {
+		return
+	}
+	entry := &c.req.log
+	line := entry.line
+	if entry.server != nil {
+		line = accesslog.AppendWord(line, "backend", c.req.backend.Name)
+		line = accesslog.AppendWord(line, "server", entry.server.Name)
+	}
+	line = accesslog.AppendNumber(line, "status", int64(entry.status))
+	line = accesslog.AppendNumber(line, "bytes", entry.bytes)
+	entry.line = accesslog.AppendNumber(line, "ms", clock.Now().Sub(entry.start).Milliseconds())
+	c.relay.AccessLog.Add(entry.line)
+}

@@ -1,0 +1,59 @@
+package relay
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"stickler/proxy/internal/http1"
+)
+
+// page is a response that the relay makes itself. It never holds a client's text.
+type page struct {
+	status     int
+	cause      string // empty for the status's usual one
+	retryAfter time.Duration
+}
+
+var busyPage = page{status: 503, cause: "too many connections are open", retryAfter: time.Second}.
+	appendTo(nil, &http1.Request{}, false)
+
+func usualCause(status int) string {
+	switch status {
+	case 429:
+		return "Too many requests came from this client"
+	case 502:
+		return "The server's response was missing or malformed"
+	case 503:
+		return "No server is available"
+	case 504:
+		return "The server did not answer in time"
+	}
+	return "Request forbidden by administrative rules" // as clients of HAProxy know it
+}
+
+func (p page) appendTo(dst []byte, request *http1.Request, keepAlive bool) []byte {
+	const beforeTitle, afterTitle, afterCause = "<html><body><h1>", "</h1>\n", ".\n</body></html>\n"
+	if p.cause == "" {
+		p.cause = usualCause(p.status)
+	}
+	dst = append(dst, "HTTP/1.1 "...)
+	titleStart := len(dst)
+	dst = strconv.AppendInt(dst, int64(p.status), 10)
+	dst = append(append(dst, ' '), http.StatusText(p.status)...)
+	title := dst[titleStart:]
+	dst = append(dst, "\r\n"...)
+	dst = http1.AppendLength(dst, int64(len(beforeTitle)+len(title)+len(afterTitle)+len(p.cause)+len(afterCause)))
+	dst = append(dst, "Cache-Control: no-cache\r\nContent-Type: text/html\r\n"...)
+	if p.retryAfter > 0 {
+		dst = append(dst, "Retry-After: "...)
+		dst = strconv.AppendInt(dst, int64((p.retryAfter+time.Second-1)/time.Second), 10)
+		dst = append(dst, "\r\n"...)
+	}
+	dst = append(request.AppendConnection(dst, keepAlive), "\r\n"...)
+	if request.IsHEAD {
+		return dst
+	}
+	dst = append(append(append(dst, beforeTitle...), title...), afterTitle...)
+	return append(append(dst, p.cause...), afterCause...)
+}

@@ -1,0 +1,122 @@
+package relay
+
+import (
+	"sync/atomic"
+	"time"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/upstream"
+)
+
+// upload sends the rest of a request's body in a goroutine of its own, so that
+// the origin can answer meanwhile. From start until end, that goroutine owns
+// the request's stream. The methods do nothing if no upload was started.
+type upload struct {
+	client *conn // nil while there is no upload
+	origin *upstream.Conn
+	run    func()
+	done   chan struct{}
+
+	bodyRead atomic.Bool  // the client has sent all of it
+	answered atomic.Bool  // the origin's final head has come
+	waiting  atomic.Int64 // since when the origin has been waited on, or clock.Never
+
+	// Results, valid after done.
+	sent      bool
+	clientErr error
+}
+
+func (u *upload) prepare() {
+	u.done = make(chan struct{}, 1)
+	u.run = func() { // made once: "go u.pump()" would allocate each time
+		u.pump()
+		u.done <- struct{}{}
+	}
+}
+
+func (u *upload) start(client *conn, origin *upstream.Conn) {
+	u.client, u.origin, u.sent, u.clientErr = client, origin, false, nil
+	u.bodyRead.Store(false)
+	u.answered.Store(false)
+	u.waiting.Store(int64(clock.Now()))
+	go u.run()
+}
+
+func (u *upload) pump() {
+	c, req := u.client, u.client.req
+	for {
+		data, err := req.next()
+		if err == nil {
+			u.bodyRead.Store(req.body.Done())
+			u.waiting.Store(int64(clock.Now()))
+			// An origin that stops reading may have answered; the other goroutine finds out.
+			if u.origin.Write(data, req.backend.Timeouts.Server) != nil {
+				return
+			}
+			if u.sent = req.body.Done(); u.sent {
+				return
+			}
+			u.waiting.Store(int64(clock.Never))
+			var n int
+			n, err = c.sock.Read(req.space(), c.front.Timeouts.Client)
+			req.end += n
+		}
+		if err != nil {
+			u.clientFailed(err)
+			return
+		}
+	}
+}
+
+func (u *upload) clientFailed(err error) {
+	if u.client.sock.Reads.Interrupted() {
+		return // stopped, through no fault of the client's
+	}
+	u.clientErr = err
+	u.waiting.Store(int64(clock.Now()))
+	if u.answered.CompareAndSwap(false, true) {
+		u.origin.Reads.Interrupt()
+	} else {
+		u.origin.CloseWrite() // let the response that is under way finish
+	}
+}
+
+// answeredEarly notes that the final head has come, and reports whether the
+// client has yet to send some of its body.
+func (u *upload) answeredEarly() bool {
+	if u.client == nil {
+		return false
+	}
+	u.answered.Store(true)
+	return !u.bodyRead.Load()
+}
+
+// originTimeLeft returns how much of limit a silent origin has left.
+func (u *upload) originTimeLeft(limit time.Duration) time.Duration {
+	if u.client == nil {
+		return 0
+	}
+	since := clock.Time(u.waiting.Load())
+	if since == clock.Never {
+		return limit
+	}
+	return limit - clock.Now().Sub(since)
+}
+
+// end waits for the upload or, with cut set, breaks it off. It reports whether
+// the origin got the whole request and, if the client was to blame, how.
+func (u *upload) end(cut bool) (sent bool, clientErr error) {
+	if u.client == nil {
+		return true, nil
+	}
+	reads, writes := &u.client.sock.Reads, &u.origin.Writes
+	if cut {
+		reads.Interrupt()
+		writes.Interrupt()
+		defer reads.Resume()
+		defer writes.Resume()
+	}
+	<-u.done
+	u.client, u.origin = nil, nil
+	return u.sent, u.clientErr
+}

@@ -1,0 +1,88 @@
+//go:build !portable
+
+package socket
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Listener accepts connections as bare descriptors, so that refusing one costs
+// no net.Conn, no goroutine and no registration with the poller.
+type Listener struct {
+	file     *os.File
+	raw      syscall.RawConn
+	onReady  func(uintptr) bool
+	incoming Incoming
+	errno    unix.Errno
+}
+
+// Incoming is a connection that has yet to be either opened or reset.
+type Incoming struct {
+	Peer netip.Addr
+	fd   int
+}
+
+// NewListener takes over tcp.
+func NewListener(tcp *net.TCPListener) (*Listener, error) {
+	file, err := tcp.File() // a net listener does not let its RawConn wait
+	if err = errors.Join(err, tcp.Close()); err != nil {
+		return nil, err
+	}
+	l := &Listener{file: file}
+	l.onReady = l.tryAccept
+	if l.raw, err = file.SyscallConn(); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return l, l.raw.Control(func(fd uintptr) {
+		// Accepted sockets inherit both. Without them the relay is slower, but right.
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_INQ, 1)
+	})
+}
+
+// Accept waits for the next connection. One goroutine at a time may call it.
+func (l *Listener) Accept() (Incoming, error) {
+	if err := l.raw.Read(l.onReady); err != nil {
+		return Incoming{}, net.ErrClosed
+	}
+	if l.errno != 0 {
+		return Incoming{}, os.NewSyscallError("accept", l.errno)
+	}
+	return l.incoming, nil
+}
+
+func (l *Listener) tryAccept(listener uintptr) (done bool) {
+	var peer unix.RawSockaddrInet6
+	for l.errno = unix.ECONNABORTED; l.errno == unix.ECONNABORTED; {
+		size := uint32(unix.SizeofSockaddrInet6)
+		var fd uintptr
+		fd, _, l.errno = unix.RawSyscall6(unix.SYS_ACCEPT4, listener,
+			uintptr(unsafe.Pointer(&peer)), uintptr(unsafe.Pointer(&size)), unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
+		l.incoming.fd = int(fd)
+	}
+	if peer.Family == unix.AF_INET {
+		l.incoming.Peer = netip.AddrFrom4((*unix.RawSockaddrInet4)(unsafe.Pointer(&peer)).Addr)
+	} else {
+		l.incoming.Peer = netip.AddrFrom16(peer.Addr).Unmap()
+	}
+	return l.errno != unix.EAGAIN
+}
+
+// Close makes Accept return net.ErrClosed.
+func (l *Listener) Close() error { return l.file.Close() }
+
+// Open makes the connection ready for use.
+func (in Incoming) Open() (*Conn, error) { return newConn(os.NewFile(uintptr(in.fd), "tcp")) }
+
+// Reset refuses the connection without reading a byte.
+func (in Incoming) Reset() {
+	resetOnClose(in.fd)
+	_ = unix.Close(in.fd) // the descriptor is released even on an error
+}

@@ -1,0 +1,42 @@
+//go:build !linux || portable
+
+package socket
+
+import (
+	"net"
+	"net/netip"
+)
+
+// Listener accepts connections.
+type Listener struct{ tcp *net.TCPListener }
+
+// Incoming is a connection that has yet to be either opened or reset.
+type Incoming struct {
+	Peer netip.Addr
+	tcp  *net.TCPConn
+}
+
+// NewListener takes over tcp.
+func NewListener(tcp *net.TCPListener) (*Listener, error) { return &Listener{tcp}, nil }
+
+// Accept waits for the next connection.
+func (l *Listener) Accept() (Incoming, error) {
+	tcp, err := l.tcp.AcceptTCP()
+	if err != nil {
+		return Incoming{}, err
+	}
+	peer, _ := tcp.RemoteAddr().(*net.TCPAddr)
+	return Incoming{Peer: peer.AddrPort().Addr().Unmap().WithZone(""), tcp: tcp}, nil
+}
+
+// Close makes Accept return net.ErrClosed.
+func (l *Listener) Close() error { return l.tcp.Close() }
+
+// Open makes the connection ready for use.
+func (in Incoming) Open() (*Conn, error) { return newConn(in.tcp) }
+
+// Reset refuses the connection without reading a byte.
+func (in Incoming) Reset() {
+	_ = in.tcp.SetLinger(0)
+	_ = in.tcp.Close()
+}

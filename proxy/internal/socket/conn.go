@@ -1,0 +1,213 @@
+// Package socket is TCP with fewer system calls than package net makes.
+//
+// net.Conn.Read always tries a read before it waits, and between requests that
+// read finds nothing. Serve and Ask avoid it. They depend on one property of
+// syscall.RawConn.Read: it forgets earlier readiness when it is called, but
+// not between two calls of its callback.
+package socket
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+var (
+	// ErrWouldBlock means that no input is waiting.
+	ErrWouldBlock = errors.New("no input is waiting")
+	// ErrStale means that the peer closed or spoke while the connection was idle.
+	ErrStale = errors.New("idle connection is stale")
+)
+
+// IsTimeout reports whether err comes from a timeout or an interruption.
+func IsTimeout(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }
+
+// pollable is an *os.File or a *net.TCPConn.
+type pollable interface {
+	syscall.Conn
+	io.Closer
+	SetReadDeadline(time.Time) error
+	SetWriteDeadline(time.Time) error
+}
+
+// Conn is a TCP connection. One goroutine may read while another writes. Only
+// its owner closes it, once both have stopped; anyone may call Shutdown or
+// interrupt it. A timeout bounds inactivity, and zero means none.
+type Conn struct {
+	file pollable
+	raw  syscall.RawConn
+	fd   int
+
+	// Reads and Writes interrupt and resume each direction.
+	Reads, Writes Deadline
+
+	drained bool // the kernel has nothing more, and will signal when it does
+
+	// The state of the read and the write in progress, and their callbacks,
+	// live here because a closure for each call would allocate.
+	in, out         transfer
+	question        []byte
+	askTimeout      time.Duration
+	onRead, onWrite func(uintptr) bool
+}
+
+type transfer struct {
+	buf []byte
+	n   int
+	err error
+}
+
+// FromNet takes over conn.
+func FromNet(conn *net.TCPConn) (*Conn, error) { return newConn(conn) }
+
+func newConn(file pollable) (*Conn, error) {
+	c := &Conn{file: file}
+	c.Reads.set, c.Writes.set = file.SetReadDeadline, file.SetWriteDeadline
+	c.onRead, c.onWrite = c.tryRead, c.tryWrite
+	var err error
+	if c.raw, err = file.SyscallConn(); err == nil {
+		err = c.raw.Control(func(fd uintptr) { c.fd = int(fd) })
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return c, nil
+}
+
+// Serve calls step at once, and again each time input may have arrived, for as
+// long as step asks to wait. step reads with ReadNow until ErrWouldBlock before
+// it does so. It may write, but must not call Read or Close.
+func (c *Conn) Serve(step func() (timeout time.Duration, wait bool)) error {
+	c.Reads.disarm()
+	return c.raw.Read(func(uintptr) bool {
+		c.drained = false
+		timeout, wait := step()
+		if wait {
+			c.Reads.arm(timeout)
+		}
+		return !wait
+	})
+}
+
+// ReadNow reads what is waiting, from within Serve.
+func (c *Conn) ReadNow(p []byte) (n int, err error) {
+	if c.drained {
+		return 0, ErrWouldBlock
+	}
+	n, c.drained, err = receiveAndPeek(c.fd, p)
+	return n, readError(n, err)
+}
+
+func readError(n int, err error) error {
+	switch {
+	case err == unix.EAGAIN: //nolint:errorlint // a bare errno, on the hottest path
+		return ErrWouldBlock
+	case err == nil && n == 0:
+		return io.EOF
+	}
+	return err
+}
+
+// Read waits for input and reads it into p, which is not empty.
+func (c *Conn) Read(p []byte, timeout time.Duration) (int, error) {
+	c.Reads.arm(timeout)
+	c.in = transfer{buf: p}
+	if err := c.raw.Read(c.onRead); err != nil {
+		return 0, err
+	}
+	return c.in.n, c.in.err
+}
+
+// Ask writes question to an idle connection and reads the start of the answer.
+// The read that would otherwise be wasted goes first and checks the
+// connection: after ErrStale, nothing has been sent.
+func (c *Conn) Ask(question, answer []byte, timeout time.Duration) (int, error) {
+	c.question, c.askTimeout = question, timeout
+	n, err := c.Read(answer, timeout)
+	c.question = nil
+	return n, err
+}
+
+func (c *Conn) tryRead(uintptr) (done bool) {
+	if question := c.question; question != nil {
+		c.question, c.in.err = nil, ErrStale
+		if !c.Stale() {
+			c.in.err = c.Write(question, c.askTimeout)
+		}
+		return c.in.err != nil
+	}
+	n, err := receive(c.fd, c.in.buf)
+	c.in.n, c.in.err = n, readError(n, err)
+	return c.in.err != ErrWouldBlock //nolint:errorlint // never wrapped
+}
+
+// Stale reports whether the peer has closed an idle connection or sent
+// something on it. Either way it is of no more use.
+func (c *Conn) Stale() bool {
+	var one [1]byte
+	_, err := receive(c.fd, one[:])
+	return err != unix.EAGAIN //nolint:errorlint // a bare errno
+}
+
+// Write writes all of p.
+func (c *Conn) Write(p []byte, timeout time.Duration) error {
+	c.out = transfer{buf: p}
+	for len(c.out.buf) > 0 && c.out.err == nil {
+		if !c.tryWrite(0) { // most writes fit, and need no deadline
+			c.Writes.arm(timeout)
+			if err := c.raw.Write(c.onWrite); err != nil {
+				return err
+			}
+		}
+	}
+	return c.out.err
+}
+
+func (c *Conn) tryWrite(uintptr) (progressed bool) {
+	n, err := send(c.fd, c.out.buf)
+	if err == unix.EAGAIN { //nolint:errorlint // a bare errno
+		return false
+	}
+	c.out.buf, c.out.err = c.out.buf[n:], err
+	return true
+}
+
+// LocalAddr returns this end's address, or the zero value if it has none.
+func (c *Conn) LocalAddr() netip.AddrPort {
+	switch addr, _ := unix.Getsockname(c.fd); addr := addr.(type) {
+	case *unix.SockaddrInet4:
+		return netip.AddrPortFrom(netip.AddrFrom4(addr.Addr), uint16(addr.Port))
+	case *unix.SockaddrInet6:
+		return netip.AddrPortFrom(netip.AddrFrom16(addr.Addr).Unmap(), uint16(addr.Port))
+	}
+	return netip.AddrPort{}
+}
+
+// The calls below fail only on a connection that is already gone, which is
+// what their callers want.
+
+// CloseWrite tells the peer that nothing more will come.
+func (c *Conn) CloseWrite() { _ = unix.Shutdown(c.fd, unix.SHUT_WR) }
+
+// Shutdown fails every present and future read and write.
+func (c *Conn) Shutdown() {
+	_ = c.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
+	c.Reads.Interrupt()
+	c.Writes.Interrupt()
+}
+
+// ResetOnClose makes Close send a reset in place of an orderly end.
+func (c *Conn) ResetOnClose() { resetOnClose(c.fd) }
+
+// Close releases the connection.
+func (c *Conn) Close() { _ = c.file.Close() }
+
+func resetOnClose(fd int) {
+	_ = unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+}

@@ -1,0 +1,47 @@
+//go:build !portable
+
+package socket
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The sockets never block, so these are raw system calls: the scheduler need
+// not hear of them, and no signal interrupts them.
+
+func receive(fd int, p []byte) (int, error) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), 0, 0, 0)
+	return result(n, errno)
+}
+
+func send(fd int, p []byte) (int, error) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
+	return result(n, errno)
+}
+
+// receiveAndPeek is receive, and also reports whether the socket is now empty.
+// A short read would not prove that: a close may be pending behind the data,
+// and no further event would announce it. TCP_INQ counts such a close as input.
+func receiveAndPeek(fd int, p []byte) (n int, drained bool, err error) {
+	var control struct {
+		header unix.Cmsghdr
+		queued int32
+		_      int32
+	}
+	data := unix.Iovec{Base: &p[0]}
+	data.SetLen(len(p))
+	message := unix.Msghdr{Iov: &data, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&control))}
+	message.SetControllen(int(unsafe.Sizeof(control)))
+	r, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&message)), 0)
+	n, err = result(r, errno)
+	return n, control.header.Type == unix.TCP_CM_INQ && control.queued == 0, err
+}
+
+func result(n uintptr, errno unix.Errno) (int, error) {
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}

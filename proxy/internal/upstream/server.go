@@ -1,0 +1,169 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"stickler/proxy/internal/socket"
+)
+
+const (
+	lookupInterval = 5 * time.Second
+	lookupTimeout  = 10 * time.Second
+	// lookupPause is the least time between two lookups, however many connects fail.
+	lookupPause = 500 * time.Millisecond
+)
+
+// Resolver looks up names. *net.Resolver is one.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+}
+
+// ServerConfig defines a server.
+type ServerConfig struct {
+	Name     string
+	Host     string // an address or a DNS name
+	Port     uint16
+	Resolver Resolver
+	// OnHealth is told when connects start to fail, and with nil when they
+	// succeed again. It must not block.
+	OnHealth func(err error)
+}
+
+// Server is one origin. A request waits for DNS only until the first lookup
+// has ended; after that it uses the addresses last found.
+type Server struct {
+	ServerConfig
+	pool pool
+
+	addresses atomic.Pointer[addresses]
+	looked    chan struct{} // closed after the first lookup
+	relook    chan struct{}
+
+	healthMu sync.Mutex
+	failure  error
+}
+
+type addresses struct {
+	list []netip.Addr
+	err  error // why the list is empty
+}
+
+// NewServer returns a server, which its Backend's Run brings to life.
+func NewServer(config ServerConfig) *Server {
+	return &Server{
+		ServerConfig: config,
+		pool:         pool{open: map[*Conn]struct{}{}},
+		looked:       make(chan struct{}),
+		relook:       make(chan struct{}, 1),
+	}
+}
+
+// connect returns nil if the server takes no connection.
+func (s *Server) connect(ctx context.Context, timeout time.Duration, reuse bool) *Conn {
+	if reuse {
+		if conn := s.pool.take(); conn != nil {
+			return conn
+		}
+	}
+	conn, err := s.dial(ctx, timeout)
+	if ctx.Err() == nil {
+		s.setHealth(err)
+	}
+	if err != nil {
+		select {
+		case s.relook <- struct{}{}:
+		default:
+		}
+	}
+	return conn
+}
+
+func (s *Server) dial(ctx context.Context, timeout time.Duration) (*Conn, error) {
+	if s.addresses.Load() == nil {
+		select {
+		case <-s.looked:
+		case <-time.After(timeout):
+			return nil, &net.DNSError{Name: s.Host, Err: "no answer yet", IsTimeout: true}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	known := s.addresses.Load()
+	err := known.err
+	dialer := net.Dialer{Timeout: timeout}
+	for _, addr := range known.list {
+		var tcp *net.TCPConn
+		if tcp, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(addr, s.Port)); err != nil {
+			continue
+		}
+		conn := &Conn{Server: s, addr: addr}
+		if conn.Conn, err = socket.FromNet(tcp); err == nil {
+			s.pool.add(conn)
+			return conn, nil
+		}
+	}
+	return nil, err
+}
+
+func (s *Server) setHealth(err error) {
+	s.healthMu.Lock()
+	defer s.healthMu.Unlock()
+	if (err == nil) != (s.failure == nil) {
+		s.OnHealth(err)
+	}
+	s.failure = err
+}
+
+// followName keeps the addresses current, so that a server may appear late or move.
+func (s *Server) followName(ctx context.Context) {
+	if addr, err := netip.ParseAddr(s.Host); err == nil {
+		s.addresses.Store(&addresses{list: []netip.Addr{addr}})
+		close(s.looked)
+		return
+	}
+	s.lookUp(ctx)
+	close(s.looked)
+	for {
+		select {
+		case <-time.After(lookupPause):
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-time.After(lookupInterval - lookupPause):
+		case <-s.relook:
+		case <-ctx.Done():
+			return
+		}
+		s.lookUp(ctx)
+	}
+}
+
+func (s *Server) lookUp(ctx context.Context) {
+	bounded, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	list, err := s.Resolver.LookupNetIP(bounded, "ip", s.Host)
+	if err != nil {
+		// An outage of DNS is no reason to drop a working server, but a name
+		// that is gone is: its address may be someone else's by now.
+		dnsErr, _ := errors.AsType[*net.DNSError](err)
+		if gone := dnsErr != nil && dnsErr.IsNotFound; !gone && s.addresses.Load() != nil {
+			return
+		}
+		if ctx.Err() == nil {
+			s.setHealth(err)
+		}
+	}
+	for i := range list {
+		list[i] = list[i].Unmap()
+	}
+	s.addresses.Store(&addresses{list: list, err: err})
+	s.pool.retire(func(conn *Conn) bool { return !slices.Contains(list, conn.addr) })
+}

@@ -1,0 +1,198 @@
+// Package proxy is Stickler's data plane: it loads a config, serves its
+// frontends, and gives access to its stick tables and thresholds.
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"stickler/proxy/internal/accesslog"
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/relay"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/stick"
+	"stickler/proxy/internal/upstream"
+)
+
+const (
+	defaultConnectTimeout = 10 * time.Second
+	sweepInterval         = 100 * time.Millisecond
+)
+
+// MaxConfigSize is the longest config that New takes, in bytes.
+const MaxConfigSize = config.MaxSize
+
+// Options holds what a Proxy needs to know. Only the config is required.
+type Options struct {
+	// Config is the text of a haproxy.cfg, and ConfigName is what messages call it.
+	Config, ConfigName string
+	// IPv6Prefix is the length of the prefix that counts as one IPv6 client. Zero means 64.
+	IPv6Prefix int
+	// AccessLog gets a line for each request and each rejected connection.
+	AccessLog io.Writer
+	Log       *slog.Logger
+}
+
+// Proxy is a loaded config.
+type Proxy struct {
+	config     *config.Config
+	program    *rules.Program
+	relay      *relay.Relay
+	tables     []*Table
+	thresholds []*Threshold
+	listeners  []listener
+}
+
+// Problem is something that a config's author should know.
+type Problem struct {
+	File string
+	Line int // zero for the file as a whole
+	// Severity is "error", "warning" or "notice".
+	Severity string
+	Message  string
+}
+
+func (p Problem) String() string {
+	return fmt.Sprintf("%s: %s: %s", config.Pos{File: p.File, Line: p.Line}.Where(), p.Severity, p.Message)
+}
+
+// New loads a config and returns all of its problems. If one is an error, the
+// Proxy is nil. New opens no socket and starts nothing.
+func New(options Options) (*Proxy, []Problem) {
+	var report config.Report
+	p := &Proxy{config: config.Parse(options.ConfigName, options.Config, &report)}
+	keying := stick.Keying{IPv6Bits: cmp.Or(options.IPv6Prefix, 64)}
+	if keying.IPv6Bits < 16 || keying.IPv6Bits > 128 {
+		report.Addf(config.Error, config.Pos{File: options.ConfigName}, "the IPv6 prefix %d is out of range; use 16 to 128", keying.IPv6Bits)
+	}
+	tables := map[string]*stick.Table{}
+	for _, s := range p.config.Sections {
+		if s.Table != nil {
+			tables[s.Name] = stick.New(s.Table.Config)
+			p.tables = append(p.tables, &Table{table: tables[s.Name], keying: keying, keyType: s.Table.Type})
+		}
+	}
+	p.program = rules.Compile(p.config, tables, keying, &report)
+
+	var problems []Problem
+	for _, problem := range report.Problems() {
+		problems = append(problems, Problem{problem.File, problem.Line, string(problem.Severity), problem.Message})
+	}
+	if report.Failed() {
+		return nil, problems
+	}
+	for _, t := range p.program.Thresholds {
+		p.thresholds = append(p.thresholds, &Threshold{t})
+	}
+	p.relay = &relay.Relay{MaxConn: cmp.Or(p.config.MaxConn, defaultMaxConn()), Log: cmp.Or(options.Log, slog.Default())}
+	if options.AccessLog != nil {
+		p.relay.AccessLog = accesslog.New(options.AccessLog)
+	}
+	for _, s := range p.config.Sections {
+		p.relay.Backends = append(p.relay.Backends, p.newBackend(s))
+	}
+	return p, problems
+}
+
+func (p *Proxy) newBackend(s *config.Section) *relay.Backend {
+	backend := &upstream.Backend{Name: s.Name, ConnectTimeout: cmp.Or(s.Timeouts.Connect, defaultConnectTimeout)}
+	for _, server := range s.Servers {
+		backend.Servers = append(backend.Servers, upstream.NewServer(upstream.ServerConfig{
+			Name: server.Name, Host: server.Host, Port: server.Port, Resolver: net.DefaultResolver,
+			OnHealth: func(err error) { go p.logHealth(s.Name, server.Name, err) },
+		}))
+	}
+	return &relay.Backend{Backend: backend, Settings: s.Settings}
+}
+
+func (p *Proxy) logHealth(backend, server string, err error) {
+	if err != nil {
+		p.relay.Log.Warn("server is down", "backend", backend, "server", server, "error", err)
+	} else {
+		p.relay.Log.Info("server is up", "backend", backend, "server", server)
+	}
+}
+
+// Tables returns the stick tables, in the order of the config.
+func (p *Proxy) Tables() []*Table { return p.tables }
+
+// Thresholds returns the thresholds, section by section.
+func (p *Proxy) Thresholds() []*Threshold { return p.thresholds }
+
+// Serve serves what Listen opened until ctx ends. Then it stops accepting, gives
+// requests under way up to drain to finish, and returns once all have ended.
+func (p *Proxy) Serve(ctx context.Context, drain time.Duration) {
+	// Connects and lookups carry on while connections drain.
+	backends, stopBackends := context.WithCancel(context.WithoutCancel(ctx))
+	var accepting, background sync.WaitGroup
+	for _, backend := range p.relay.Backends {
+		background.Go(func() { backend.Run(backends) })
+	}
+	if p.relay.AccessLog != nil {
+		defer p.relay.AccessLog.Start()()
+	}
+	for _, l := range p.listeners {
+		accepting.Go(func() { p.relay.Accept(backends, l.Listener, l.front) })
+	}
+	p.sweep(ctx)
+
+	p.Close()
+	accepting.Wait()
+	draining, cancel := context.WithTimeout(backends, drain)
+	defer cancel()
+	p.relay.Drain(draining)
+	stopBackends()
+	p.relay.Wait()
+	background.Wait()
+}
+
+// sweep removes expired entries until ctx ends.
+func (p *Proxy) sweep(ctx context.Context) {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			for _, t := range p.tables {
+				t.table.Sweep(clock.Now())
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Totals counts a Proxy's work since it started.
+type Totals struct {
+	// Open is the number of client connections now, and MaxOpen is its limit.
+	Open, MaxOpen int
+	// A connection is accepted, rejected by a rule, or shed at the limit.
+	Accepted, Rejected, Shed uint64
+	// A request is passed or denied by the rules, or too invalid to reach them.
+	Passed, Denied, Invalid uint64
+	// Failed counts the passed requests that were answered 502, 503 or 504.
+	Failed uint64
+	// LogLinesDropped counts what the access log could not keep up with.
+	LogLinesDropped uint64
+}
+
+// Totals returns the present Totals.
+func (p *Proxy) Totals() Totals {
+	t := &p.relay.Totals
+	totals := Totals{
+		Open: int(t.Open.Load()), MaxOpen: p.relay.MaxConn,
+		Accepted: t.Accepted.Load(), Rejected: t.Rejected.Load(), Shed: t.Shed.Load(),
+		Passed: t.Passed.Load(), Denied: t.Denied.Load(), Invalid: t.Invalid.Load(), Failed: t.Failed.Load(),
+	}
+	if p.relay.AccessLog != nil {
+		totals.LogLinesDropped = p.relay.AccessLog.Dropped()
+	}
+	return totals
+}

@@ -1,0 +1,197 @@
+package proxy
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/stick"
+)
+
+// Entry is what a table holds for one client.
+type Entry struct {
+	Record
+	// Banned is whether GPC0 has reached the table's BanAt.
+	Banned bool
+	// Counters holds the reading of each stored counter, by its name.
+	Counters map[string]uint32
+}
+
+// Filter selects entries. The zero value selects all.
+type Filter struct {
+	// Flagged, if set, says whether gpc0 must be above zero or be zero.
+	Flagged *bool
+	// Range is an address or a CIDR range that the key must overlap.
+	Range string
+	// Keys, if not nil, names the only keys to consider.
+	Keys []string
+}
+
+// Query asks for one page of entries.
+type Query struct {
+	Filter
+	// Sort is key, expires_at, since, last_seen, refused or a stored counter's
+	// name, after a "-" for descending order. Empty means key.
+	Sort  string
+	Limit int
+	// Cursor is the previous page's Next.
+	Cursor string
+}
+
+// Page is the answer to a Query.
+type Page struct {
+	Entries []Entry
+	// Total counts the entries that match the filter, on any page.
+	Total int
+	// Next is empty on the last page.
+	Next string
+}
+
+// QueryError is a fault in one field of a Filter or a Query.
+type QueryError struct {
+	Field string
+	Err   error
+}
+
+func (e *QueryError) Error() string { return e.Err.Error() }
+
+func (t *Table) scan(f Filter, visit func(*stick.Entry)) (err error) {
+	var within netip.Prefix
+	if f.Range != "" {
+		if within, err = stick.ParseRange(f.Range); err != nil {
+			return &QueryError{"Range", err}
+		}
+	}
+	matching := func(e *stick.Entry) {
+		if (f.Flagged == nil || *f.Flagged == (e.GPC0 > 0)) && (f.Range == "" || within.Overlaps(t.keying.Prefix(e.Key))) {
+			visit(e)
+		}
+	}
+	if f.Keys == nil {
+		t.table.Scan(f.Flagged != nil && *f.Flagged, clock.Now(), matching)
+		return nil
+	}
+	keys := make([]stick.Key, len(f.Keys))
+	for i, text := range f.Keys {
+		if keys[i], err = t.keying.Parse(text); err != nil {
+			return &QueryError{"Keys", err}
+		}
+	}
+	slices.SortFunc(keys, stick.Key.Compare)
+	for _, key := range slices.Compact(keys) {
+		if e, found := t.table.Get(key, clock.Now()); found {
+			matching(&e)
+		}
+	}
+	return nil
+}
+
+// Records returns the record of each entry that matches f, in no order.
+func (t *Table) Records(f Filter) (records []Record, err error) {
+	wall := clock.NewWall()
+	err = t.scan(f, func(e *stick.Entry) { records = append(records, t.exportRecord(&e.Record, wall)) })
+	return records, err
+}
+
+// position is an entry's place in an order. A cursor is one, so a page does not
+// shift when earlier entries come and go.
+type position struct {
+	Rank int64
+	Key  stick.Key
+}
+
+type order struct {
+	rank func(*stick.Entry) int64
+	sign int // -1 for descending
+}
+
+func (o order) compare(a, b position) int {
+	if a.Rank != b.Rank {
+		return o.sign * cmp.Compare(a.Rank, b.Rank)
+	}
+	return o.sign * a.Key.Compare(b.Key)
+}
+
+func (t *Table) parseOrder(sort string) (order, error) {
+	ranks := map[string]func(*stick.Entry) int64{
+		"key":        func(*stick.Entry) int64 { return 0 },
+		"expires_at": func(e *stick.Entry) int64 { return int64(e.End) },
+		"since":      func(e *stick.Entry) int64 { return int64(e.Since) },
+		"last_seen":  func(e *stick.Entry) int64 { return int64(e.Seen) },
+		"refused":    func(e *stick.Entry) int64 { return int64(e.Refused) },
+	}
+	for c := range t.table.Config().Stored.All {
+		ranks[c.String()] = func(e *stick.Entry) int64 { return int64(e.Values[c]) }
+	}
+	name, descending := strings.CutPrefix(cmp.Or(sort, "key"), "-")
+	o := order{rank: ranks[name], sign: 1}
+	if descending {
+		o.sign = -1
+	}
+	if o.rank == nil {
+		return o, &QueryError{"Sort", fmt.Errorf(`%q is not an order; use one of %s, after a "-" to descend`, sort, strings.Join(slices.Sorted(maps.Keys(ranks)), ", "))}
+	}
+	return o, nil
+}
+
+// List answers a query in one pass over the table, in memory bounded by its limit.
+func (t *Table) List(q Query) (page Page, err error) {
+	o, err := t.parseOrder(q.Sort)
+	if err != nil {
+		return page, err
+	}
+	var after position
+	if q.Cursor != "" {
+		raw, err := base64.RawURLEncoding.DecodeString(q.Cursor)
+		if n, _ := binary.Decode(raw, binary.BigEndian, &after); err != nil || n == 0 || n != len(raw) {
+			return page, &QueryError{"Cursor", fmt.Errorf("%q is not a cursor; pass the previous page's next_cursor", q.Cursor)}
+		}
+	}
+
+	type ranked struct {
+		position
+		entry stick.Entry
+	}
+	limit := max(q.Limit, 1)
+	var best []ranked
+	more := false // best has been cut, and nothing after its limit-th entry can be on the page
+	cut := func() {
+		slices.SortFunc(best, func(a, b ranked) int { return o.compare(a.position, b.position) })
+		more, best = more || len(best) > limit, best[:min(len(best), limit)]
+	}
+	err = t.scan(q.Filter, func(e *stick.Entry) {
+		page.Total++
+		at := position{o.rank(e), e.Key}
+		if q.Cursor != "" && o.compare(at, after) <= 0 || more && o.compare(at, best[limit-1].position) > 0 {
+			return
+		}
+		if best = append(best, ranked{at, *e}); len(best) > 2*limit {
+			cut()
+		}
+	})
+	cut()
+
+	wall := clock.NewWall()
+	for i := range best {
+		page.Entries = append(page.Entries, t.exportEntry(&best[i].entry, wall))
+	}
+	if more {
+		raw, _ := binary.Append(nil, binary.BigEndian, best[limit-1].position) // fixed size: it cannot fail
+		page.Next = base64.RawURLEncoding.EncodeToString(raw)
+	}
+	return page, err
+}
+
+func (t *Table) exportEntry(e *stick.Entry, wall clock.Wall) Entry {
+	entry := Entry{Record: t.exportRecord(&e.Record, wall), Banned: t.table.Bans(e.GPC0), Counters: map[string]uint32{}}
+	for c := range t.table.Config().Stored.All {
+		entry.Counters[c.String()] = e.Values[c]
+	}
+	return entry
+}

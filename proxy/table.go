@@ -1,0 +1,134 @@
+package proxy
+
+import (
+	"time"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/stick"
+)
+
+// MaxDuration is the longest expiry or rate period.
+const MaxDuration = config.MaxDuration
+
+// Table is a stick table. Any goroutine may read it. Calls that change it, and
+// the cycle of Unsaved and MarkSaved, must come from one writer at a time.
+type Table struct {
+	table   *stick.Table
+	keying  stick.Keying
+	keyType string
+}
+
+// Timing is the part of a table's definition that can change while it runs.
+type Timing struct {
+	// Expire is how long an entry outlives the client's last attempt. Zero is for ever.
+	Expire time.Duration
+	// Periods holds the period of each stored rate, by the counter's name.
+	Periods map[string]time.Duration
+}
+
+// TableInfo is a table's definition.
+type TableInfo struct {
+	Name, Type string
+	// Size is the number of places for unflagged entries, and again for flagged ones.
+	Size int
+	// Stores names the stored counters.
+	Stores []string
+	// BanAt is the lowest gpc0 that a rule refuses, or zero if none does.
+	BanAt              uint32
+	Timing, FileTiming Timing
+}
+
+// TableStats says how full a table is and what it has dropped.
+type TableStats struct {
+	Used, Flagged, Banned int
+	// Evicted counts unflagged entries that gave way, and EvictedBans rule-made flags.
+	Expired, Evicted, EvictedBans uint64
+	// Overflowed counts rule-made flags that took an unflagged place.
+	Overflowed uint64
+}
+
+// Name returns the table's name.
+func (t *Table) Name() string { return t.table.Config().Name }
+
+// Info returns the table's definition as it is now.
+func (t *Table) Info() TableInfo {
+	cfg := t.table.Config()
+	info := TableInfo{
+		Name: cfg.Name, Type: t.keyType, Size: cfg.Size, Stores: []string{}, BanAt: t.table.BanAt(),
+		Timing: t.exportTiming(t.table.Timing()), FileTiming: t.exportTiming(cfg.Timing),
+	}
+	for c := range cfg.Stored.All {
+		info.Stores = append(info.Stores, c.String())
+	}
+	return info
+}
+
+func (t *Table) exportTiming(timing stick.Timing) Timing {
+	periods := map[string]time.Duration{}
+	for c := range t.table.Config().Stored.All {
+		if c.IsRate() {
+			periods[c.String()] = timing.Periods[c]
+		}
+	}
+	return Timing{Expire: timing.Expire, Periods: periods}
+}
+
+// Stats returns the table's present TableStats.
+func (t *Table) Stats() TableStats {
+	s := t.table.Stats(clock.Now())
+	return TableStats{
+		Used: s.Used, Flagged: s.Flagged, Banned: s.Banned,
+		Expired: s.Expired, Evicted: s.Evicted, EvictedBans: s.EvictedBans, Overflowed: s.Overflowed,
+	}
+}
+
+// SetTiming changes the expiry and the given periods, for present entries too.
+// A sliding record then ends at its LastSeen plus the new expiry; the caller
+// does the same to the records that it has saved.
+func (t *Table) SetTiming(timing Timing) {
+	next := t.table.Timing()
+	next.Expire = timing.Expire
+	for name, period := range timing.Periods {
+		if c, ok := stick.CounterNamed(name); ok && period >= time.Millisecond {
+			next.Periods[c] = period
+		}
+	}
+	t.table.SetTiming(next, clock.Now())
+}
+
+// Key returns the key under which an address is counted, or an error that says
+// why the text is no key of this table.
+func (t *Table) Key(text string) (string, error) {
+	key, err := t.keying.Parse(text)
+	if err != nil {
+		return "", err
+	}
+	return t.keying.Format(key), nil
+}
+
+// HasRoomFor reports whether operators' entries would still fit after these
+// presets, which have distinct keys.
+func (t *Table) HasRoomFor(presets []Record) bool {
+	return t.table.HasRoomFor(t.importRecords(presets), clock.Now())
+}
+
+// Preset makes each entry what its record describes. Lowering gpc0, or setting
+// it to zero, resets the other counters too. The records stay unsaved until
+// MarkSaved. The table must store gpc0.
+func (t *Table) Preset(records []Record) {
+	for _, r := range t.importRecords(records) {
+		t.table.Preset(r, clock.Now())
+	}
+}
+
+// Clear removes the entries that match f and returns how many there were.
+// Their removal stays unsaved until MarkSaved.
+func (t *Table) Clear(f Filter) (cleared int, err error) {
+	err = t.scan(f, func(e *stick.Entry) {
+		if t.table.Clear(e.Key, clock.Now()) {
+			cleared++
+		}
+	})
+	return cleared, err
+}
