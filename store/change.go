@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Change is a set of writes that reach the disk together or not at all, in the
+// order of its fields.
+type Change struct {
+	// ClearTables removes every entry of these tables.
+	ClearTables []string
+	// Expiries gives each named table's sliding entries a new end: their last
+	// attempt plus the duration, or never if that is zero.
+	Expiries map[string]time.Duration
+	// Entries are saved, or removed if their GPC0 is zero.
+	Entries []Entry
+	// Overrides are saved, or removed if their Value equals their FileValue.
+	Overrides []Override
+}
+
+// Commit returns once the change is on disk.
+func (s *Store) Commit(ctx context.Context, change Change) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err == nil {
+		w := writer{tx: tx, statements: map[string]*sql.Stmt{}}
+		w.writeEntries(ctx, &change)
+		w.writeOverrides(ctx, change.Overrides)
+		if err = w.err; err == nil {
+			err = tx.Commit()
+		}
+		_ = tx.Rollback() // after a commit, or an error that SQLite rolled back, there is nothing to undo
+	}
+	if err != nil {
+		return fmt.Errorf("write to %s: %w", s.path, err)
+	}
+	return nil
+}
+
+// writer runs a transaction's statements up to the first error, and prepares
+// each only once.
+type writer struct {
+	tx         *sql.Tx
+	statements map[string]*sql.Stmt // closed with the transaction
+	err        error
+}
+
+func (w *writer) exec(ctx context.Context, query string, args ...any) {
+	if w.err == nil && w.statements[query] == nil {
+		w.statements[query], w.err = w.tx.PrepareContext(ctx, query)
+	}
+	if w.err == nil {
+		_, w.err = w.statements[query].ExecContext(ctx, args...)
+	}
+}
+
+// query calls scan for each row.
+func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err == nil {
+		for err == nil && rows.Next() {
+			err = scan(rows)
+		}
+		err = errors.Join(err, rows.Err(), rows.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", s.path, err)
+	}
+	return nil
+}

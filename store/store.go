@@ -1,0 +1,118 @@
+// Package store keeps Stickler's state in one SQLite database.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	_ "github.com/mattn/go-sqlite3" // registers the driver
+	"github.com/pressly/goose/v3"
+
+	"stickler/migrations"
+)
+
+// The driver's default for _sync is NORMAL, which can lose a commit to a power
+// cut. The busy timeout is how long a change waits for a lock held from outside.
+const settings = "_journal=WAL&_sync=FULL&_txlock=immediate&_busy_timeout=1000"
+
+const backupPattern = "backup-*.tmp"
+
+// Store is an open data directory.
+type Store struct {
+	path string
+	lock *os.File
+	db   *sql.DB
+}
+
+// Open takes over a data directory, which it creates if need be, and brings its
+// database up to date. It fails if another process has the directory.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("find the data directory: %w", err)
+	}
+	s := &Store{path: filepath.Join(dir, "stickler.db")}
+	if s.lock, err = lockDirectory(dir); err != nil {
+		return nil, err
+	}
+	dsn := url.URL{Scheme: "file", Path: s.path, RawQuery: settings}
+	if s.db, err = sql.Open("sqlite3", dsn.String()); err != nil {
+		return nil, errors.Join(err, s.lock.Close())
+	}
+	s.db.SetMaxOpenConns(8)
+	if err := s.migrate(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", s.path, err), s.Close())
+	}
+	s.removeUnfinishedBackups()
+	return s, nil
+}
+
+// lockDirectory takes a lock that the kernel drops however the process ends.
+func lockDirectory(dir string) (lock *os.File, err error) {
+	if err = os.MkdirAll(dir, 0o700); err == nil {
+		lock, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write to the data directory %s: %w", dir, err)
+	}
+	switch err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
+	case errors.Is(err, syscall.EWOULDBLOCK):
+		return nil, errors.Join(fmt.Errorf("the data directory %s is in use by another Stickler; stop it, or use another directory", dir), lock.Close())
+	case err != nil:
+		return nil, errors.Join(fmt.Errorf("lock the data directory %s: %w", dir, err), lock.Close())
+	}
+	return lock, nil
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	provider, err := goose.NewProvider(goose.DialectSQLite3, s.db, migrations.Files())
+	if err != nil {
+		return err
+	}
+	found, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if found > known {
+		return fmt.Errorf("the database has format %d, newer than this program's %d; upgrade Stickler", found, known)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Path returns the database file's absolute path.
+func (s *Store) Path() string { return s.path }
+
+// Close releases the data directory.
+func (s *Store) Close() error { return errors.Join(s.db.Close(), s.lock.Close()) }
+
+// Backup returns a consistent copy of the database and its size. Commits carry
+// on while it is made. The copy takes disk space until it is closed.
+func (s *Store) Backup(ctx context.Context) (io.ReadCloser, int64, error) {
+	file, err := os.CreateTemp(filepath.Dir(s.path), backupPattern)
+	if err != nil {
+		return nil, 0, fmt.Errorf("back up the database: %w", err)
+	}
+	_, err = s.db.ExecContext(ctx, "VACUUM INTO ?", file.Name())
+	info, statErr := file.Stat()
+	if err = errors.Join(err, statErr, os.Remove(file.Name())); err != nil {
+		return nil, 0, errors.Join(fmt.Errorf("back up the database: %w", err), file.Close())
+	}
+	return file, info.Size(), nil
+}
+
+func (s *Store) removeUnfinishedBackups() {
+	dir := filepath.Dir(s.path)
+	names, _ := fs.Glob(os.DirFS(dir), backupPattern)
+	for _, name := range names {
+		_ = os.Remove(filepath.Join(dir, name)) // it only wastes space
+	}
+}
