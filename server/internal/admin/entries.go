@@ -1,0 +1,130 @@
+package admin
+
+import (
+	"context"
+
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/server/internal/control"
+)
+
+const defaultLimit, maxLimit = 100, 10_000
+
+func pageLimit(given *api.Limit) (int, error) {
+	limit := or(given, defaultLimit)
+	if limit < 1 || limit > maxLimit {
+		return 0, control.Errorf(control.Invalid, "limit", "the limit %d is out of range; use 1 to %d", limit, maxLimit)
+	}
+	return limit, nil
+}
+
+func (a *routes) ListEntries(_ context.Context, r ListEntriesRequestObject) (ListEntriesResponseObject, error) {
+	table, err := a.Control.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	p := r.Params
+	limit, err := pageLimit(p.Limit)
+	if err != nil {
+		return nil, err
+	}
+	page, err := table.List(proxy.Query{
+		Filter: proxy.Filter{Flagged: p.Flagged, Range: or(p.Q, ""), Keys: or(p.Key, nil)},
+		Sort:   or(p.Sort, ""), Limit: limit, Cursor: or(p.Cursor, ""),
+	})
+	return ListEntries200JSONResponse{Items: convert(page.Entries, entryModel), Total: page.Total, NextCursor: unlessZero(page.Next)}, control.QueryError(err)
+}
+
+// findEntry returns nil if the key is valid and has no entry.
+func findEntry(table *proxy.Table, key string) (*proxy.Entry, error) {
+	page, err := table.List(proxy.Query{Filter: proxy.Filter{Keys: []string{key}}})
+	if len(page.Entries) == 0 {
+		return nil, control.QueryError(err)
+	}
+	return &page.Entries[0], nil
+}
+
+func (a *routes) GetEntry(_ context.Context, r GetEntryRequestObject) (GetEntryResponseObject, error) {
+	table, err := a.Control.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := findEntry(table, r.Key)
+	if err != nil {
+		return nil, err
+	}
+	if entry == nil {
+		return nil, control.Errorf(control.NotFound, "key", "table %q has no entry for %q, so it is not banned there", r.Table, r.Key)
+	}
+	return GetEntry200JSONResponse{OneEntryJSONResponse(entryModel(*entry))}, nil
+}
+
+func (a *routes) PresetEntry(ctx context.Context, r PresetEntryRequestObject) (PresetEntryResponseObject, error) {
+	table, err := a.Control.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	preset := api.KeyedPreset{Key: r.Key, GPC0: r.Body.GPC0, TTL: r.Body.TTL, Reason: r.Body.Reason}
+	record, outcome, err := a.Control.Preset(ctx, table, preset, or(r.Params.Volatile, false))
+	if err != nil {
+		return nil, err
+	}
+	entry, err := findEntry(table, record.Key)
+	model := entryModel(or(entry, proxy.Entry{Record: record})) // a very short ttl is over already
+	model.Durable = &outcome.Durable
+	return PresetEntry200JSONResponse{OneEntryJSONResponse(model)}, err
+}
+
+func (a *routes) PresetEntries(ctx context.Context, r PresetEntriesRequestObject) (PresetEntriesResponseObject, error) {
+	table, err := a.Control.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := a.Control.PresetMany(ctx, table, r.Body.Items, or(r.Params.Volatile, false))
+	return PresetEntries200JSONResponse{ChangedJSONResponse(outcome)}, err
+}
+
+func (a *routes) ClearEntry(ctx context.Context, r ClearEntryRequestObject) (ClearEntryResponseObject, error) {
+	table, err := a.Control.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := a.Control.Clear(ctx, table, proxy.Filter{Keys: []string{r.Key}}, or(r.Params.Volatile, false))
+	if !outcome.Durable {
+		return ClearEntry200JSONResponse(outcome), err
+	}
+	return ClearEntry204Response{}, err
+}
+
+func (a *routes) ClearEntries(ctx context.Context, r ClearEntriesRequestObject) (ClearEntriesResponseObject, error) {
+	table, err := a.Control.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	p := r.Params
+	switch {
+	case p.Q != nil && *p.Q == "": // an unset shell variable must not widen a clear
+		return nil, control.Errorf(control.Invalid, "q", `"q" is empty; give an address or a range, or leave it out`)
+	case !or(p.All, false) && !or(p.Flagged, false) && p.Q == nil && p.Key == nil:
+		return nil, control.Errorf(control.Invalid, "all", "say what to clear: ?flagged=true, ?q=<range>, ?key=<address> or ?all=true")
+	}
+	outcome, err := a.Control.Clear(ctx, table, proxy.Filter{Flagged: p.Flagged, Range: or(p.Q, ""), Keys: or(p.Key, nil)}, or(p.Volatile, false))
+	return ClearEntries200JSONResponse{ChangedJSONResponse(outcome)}, err
+}
+
+func entryModel(e proxy.Entry) api.Entry {
+	counter := func(name string) *uint32 {
+		if value, stored := e.Counters[name]; stored {
+			return &value
+		}
+		return nil
+	}
+	model := api.Entry{
+		Key: e.Key, GPC0: e.GPC0, Banned: e.Banned, LastSeen: e.LastSeen, ExpiresAt: unlessZero(e.End), Sliding: e.Sliding,
+		ConnCnt: counter("conn_cnt"), ConnRate: counter("conn_rate"), HTTPReqCnt: counter("http_req_cnt"), HTTPReqRate: counter("http_req_rate"),
+	}
+	if e.GPC0 > 0 {
+		model.Source, model.Reason, model.Since, model.Refused = &e.Source, &e.Reason, &e.Since, &e.Refused
+	}
+	return model
+}

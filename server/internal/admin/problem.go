@@ -1,0 +1,67 @@
+package admin
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+
+	"stickler/api"
+	"stickler/server/internal/control"
+)
+
+var statusOf = map[control.Kind]int{
+	control.Invalid:     http.StatusBadRequest,
+	control.NotFound:    http.StatusNotFound,
+	control.Conflict:    http.StatusConflict,
+	control.Unavailable: http.StatusServiceUnavailable,
+}
+
+func problemf(status int, field, format string, args ...any) api.Problem {
+	return api.Problem{Status: status, Title: http.StatusText(status), Field: unlessZero(field), Detail: fmt.Sprintf(format, args...)}
+}
+
+func writeProblem(w http.ResponseWriter, p api.Problem) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(p.Status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // people read these in a terminal
+	_ = encoder.Encode(p)        // the caller has gone
+}
+
+// fail is the one place where errors become answers.
+func (a *routes) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if w.Header().Get("Content-Type") != "" {
+		return // the answer was under way, and the caller has gone
+	}
+	if refusal, ok := errors.AsType[*control.Error](err); ok {
+		writeProblem(w, problemf(statusOf[refusal.Kind], refusal.Field, "%s", refusal.Detail))
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		what := "the body"
+		if wrong.Field != "" {
+			what = fmt.Sprintf("%q", wrong.Field)
+		}
+		writeProblem(w, problemf(http.StatusBadRequest, wrong.Field, "%s holds a JSON %s; it takes %s", what, wrong.Value, describeType(wrong.Type)))
+	} else if wrong, ok := errors.AsType[*InvalidParamFormatError](err); ok {
+		writeProblem(w, problemf(http.StatusBadRequest, wrong.ParamName, "%q is not a valid %q; /openapi.yaml gives its type", r.URL.Query()[wrong.ParamName], wrong.ParamName))
+	} else {
+		a.Log.Error("an admin request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		writeProblem(w, problemf(http.StatusInternalServerError, "", "%v", err))
+	}
+}
+
+func describeType(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Uint32:
+		return "a whole number from 0 to 4294967295"
+	case reflect.String:
+		return "a string in double quotes"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	default:
+		return "an object"
+	}
+}

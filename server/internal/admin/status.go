@@ -1,0 +1,57 @@
+package admin
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"stickler"
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/server/internal/control"
+)
+
+func (a *routes) GetHealth(context.Context, GetHealthRequestObject) (GetHealthResponseObject, error) {
+	return GetHealth200JSONResponse{HealthyJSONResponse{Status: "ok"}}, nil
+}
+
+func (a *routes) GetReadiness(context.Context, GetReadinessRequestObject) (GetReadinessResponseObject, error) {
+	select {
+	case <-a.Stopping:
+		return nil, control.Errorf(control.Unavailable, "", "Stickler is shutting down")
+	default:
+		return GetReadiness200JSONResponse{HealthyJSONResponse{Status: "ok"}}, nil
+	}
+}
+
+func (a *routes) GetSpecification(context.Context, GetSpecificationRequestObject) (GetSpecificationResponseObject, error) {
+	return GetSpecification200ApplicationYamlResponse{Body: strings.NewReader(stickler.OpenAPI())}, nil
+}
+
+func (a *routes) GetStatus(context.Context, GetStatusRequestObject) (GetStatusResponseObject, error) {
+	t := a.Proxy.Totals()
+	totals := api.Totals{
+		OpenConnections: t.Open, MaxConnections: t.MaxOpen, Accepted: t.Accepted, Rejected: t.Rejected, Shed: t.Shed,
+		Passed: t.Passed, Denied: t.Denied, Invalid: t.Invalid, Failed: t.Failed, LogLinesDropped: t.LogLinesDropped,
+	}
+	for _, table := range a.Proxy.Tables() {
+		totals.Banned += table.Stats().Banned
+	}
+	return GetStatus200JSONResponse{
+		Version: a.Version, StartedAt: a.started, Totals: totals, Storage: a.Control.Storage(),
+		Listeners: convert(a.Proxy.Listeners(), func(l proxy.Listener) api.Listener { return api.Listener{Frontend: l.Frontend, Address: l.Address} }),
+	}, nil
+}
+
+func (a *routes) TakeSnapshot(ctx context.Context, _ TakeSnapshotRequestObject) (TakeSnapshotResponseObject, error) {
+	written, err := a.Control.Snapshot(ctx)
+	return TakeSnapshot200JSONResponse{ChangedJSONResponse{Count: written, Durable: true}}, err
+}
+
+func (a *routes) GetBackup(ctx context.Context, _ GetBackupRequestObject) (GetBackupResponseObject, error) {
+	copied, size, err := a.Control.Backup(ctx)
+	name := time.Now().UTC().Format("stickler-20060102-150405.db")
+	return GetBackup200ApplicationVndSqlite3Response{
+		Body: copied, ContentLength: size, Headers: GetBackup200ResponseHeaders{ContentDisposition: "attachment; filename=" + name},
+	}, err
+}

@@ -1,0 +1,51 @@
+package admin
+
+import (
+	"context"
+
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/server/internal/control"
+)
+
+func (a *routes) ListThresholds(context.Context, ListThresholdsRequestObject) (ListThresholdsResponseObject, error) {
+	items := convert(a.Proxy.Thresholds(), thresholdModel)
+	return ListThresholds200JSONResponse{Items: items, Total: len(items)}, nil
+}
+
+func (a *routes) GetThreshold(_ context.Context, r GetThresholdRequestObject) (GetThresholdResponseObject, error) {
+	t, err := a.Control.Threshold(r.ID)
+	if err != nil {
+		return nil, err
+	}
+	return GetThreshold200JSONResponse{OneThresholdJSONResponse(thresholdModel(t))}, nil
+}
+
+func (a *routes) ChangeThreshold(ctx context.Context, r ChangeThresholdRequestObject) (ChangeThresholdResponseObject, error) {
+	t, err := a.Control.Threshold(r.ID)
+	if err != nil {
+		return nil, err
+	}
+	if r.Body.Value == nil {
+		return nil, control.Errorf(control.Invalid, "value", `the body changes nothing; send one like {"value": 20}`)
+	}
+	err = a.Control.SetThreshold(ctx, t, int64(*r.Body.Value))
+	return ChangeThreshold200JSONResponse{OneThresholdJSONResponse(thresholdModel(t))}, err
+}
+
+func (a *routes) ResetThreshold(ctx context.Context, r ResetThresholdRequestObject) (ResetThresholdResponseObject, error) {
+	t, err := a.Control.Threshold(r.ID)
+	if err != nil {
+		return nil, err
+	}
+	err = a.Control.SetThreshold(ctx, t, t.Info().FileValue)
+	return ResetThreshold200JSONResponse{OneThresholdJSONResponse(thresholdModel(t))}, err
+}
+
+func thresholdModel(t *proxy.Threshold) api.Threshold {
+	info := t.Info()
+	return api.Threshold{
+		ID: info.ID, Fetch: info.Fetch, Operator: info.Operator, Value: info.Value, FileValue: info.FileValue,
+		Counter: info.Counter, Table: unlessZero(info.Table), Position: info.Position,
+	}
+}

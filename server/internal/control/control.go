@@ -1,0 +1,100 @@
+// Package control is the one writer of Stickler's state. An operator's change
+// is validated, committed, applied and answered, in that order; what the rules
+// change is written behind them in snapshots.
+package control
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"stickler/proxy"
+	"stickler/store"
+)
+
+// Controller keeps a proxy and its database in agreement.
+type Controller struct {
+	proxy *proxy.Proxy
+	db    *store.Store
+	log   *slog.Logger
+
+	// mu is held from reading what to write until memory agrees with the disk.
+	// That is why a late snapshot cannot undo a clear.
+	mu sync.Mutex
+
+	health health
+}
+
+// New returns a Controller. Call Restore before the proxy serves.
+func New(p *proxy.Proxy, db *store.Store, log *slog.Logger) *Controller {
+	return &Controller{proxy: p, db: db, log: log}
+}
+
+// Kind is why a request was refused.
+type Kind int
+
+// After any of these, nothing has changed.
+const (
+	Invalid Kind = iota
+	NotFound
+	Conflict
+	Unavailable
+)
+
+// Error is a refusal that names its cause and the fix.
+type Error struct {
+	Kind   Kind
+	Field  string // of the API's request; may be empty
+	Detail string
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// Errorf returns an *Error.
+func Errorf(kind Kind, field, format string, args ...any) error {
+	return &Error{kind, field, fmt.Sprintf(format, args...)}
+}
+
+// Table finds a table by name.
+func (c *Controller) Table(name string) (*proxy.Table, error) {
+	return find(c.proxy.Tables(), "table", "table", name, (*proxy.Table).Name)
+}
+
+// Threshold finds a threshold by id.
+func (c *Controller) Threshold(id string) (*proxy.Threshold, error) {
+	return find(c.proxy.Thresholds(), "threshold", "id", id, func(t *proxy.Threshold) string { return t.Info().ID })
+}
+
+func find[T any](all []*T, noun, field, name string, nameOf func(*T) string) (*T, error) {
+	var names []string
+	for _, one := range all {
+		if nameOf(one) == name {
+			return one, nil
+		}
+		names = append(names, nameOf(one))
+	}
+	if names == nil {
+		return nil, Errorf(NotFound, field, "there is no %s %q; the config has none at all", noun, name)
+	}
+	return nil, Errorf(NotFound, field, "there is no %s %q; use one of: %s", noun, name, strings.Join(names, ", "))
+}
+
+// commitLocked writes a change and keeps the storage's health current.
+func (c *Controller) commitLocked(ctx context.Context, change store.Change) error {
+	// A caller hanging up must not leave disk and memory disagreeing.
+	err := c.db.Commit(context.WithoutCancel(ctx), change)
+	if c.health.note(err) {
+		if err != nil {
+			c.log.Error("the database cannot be written; bans stay in force and will be saved once it can", "error", err)
+		} else {
+			c.log.Info("the database can be written again")
+		}
+	}
+	return err
+}
+
+func unavailable(err error, wayOut string) error {
+	return Errorf(Unavailable, "", "nothing was changed, because the database failed (%v); %s", err, wayOut)
+}

@@ -1,0 +1,67 @@
+package control
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"stickler/api"
+)
+
+// health is how the storage is doing. It has a lock of its own, so that it can
+// be read while a write is stuck.
+type health struct {
+	mu        sync.Mutex
+	failure   error
+	failures  uint64
+	lastWrite *time.Time
+	dormant   map[string][]time.Time // the ends of the entries that could not be restored, by table
+}
+
+// note records a write's result and reports whether it differs from the last one's.
+func (h *health) note(err error) (changed bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	changed, h.failure = (err == nil) != (h.failure == nil), err
+	if err != nil {
+		h.failures++
+	} else {
+		h.lastWrite = new(time.Now().UTC().Truncate(time.Millisecond))
+	}
+	return changed
+}
+
+func (h *health) healthy() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.failure == nil
+}
+
+func (h *health) forgetDormant(table string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.dormant, table)
+}
+
+// Storage reports on the database.
+func (c *Controller) Storage() api.Storage {
+	storage := api.Storage{Path: c.db.Path(), Dormant: []api.DormantEntries{}}
+	for _, table := range c.proxy.Tables() {
+		storage.Unsaved += table.Backlog()
+	}
+	h, now := &c.health, time.Now()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	storage.Healthy, storage.Errors, storage.LastWrite = h.failure == nil, h.failures, h.lastWrite
+	if h.failure != nil {
+		storage.Error = new(h.failure.Error())
+	}
+	for _, table := range slices.Sorted(maps.Keys(h.dormant)) {
+		h.dormant[table] = slices.DeleteFunc(h.dormant[table], func(end time.Time) bool { return hasEnded(end, now) })
+		if count := len(h.dormant[table]); count > 0 {
+			storage.Dormant = append(storage.Dormant, api.DormantEntries{Table: table, Count: count})
+		}
+	}
+	return storage
+}

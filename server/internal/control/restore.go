@@ -1,0 +1,80 @@
+package control
+
+import (
+	"context"
+	"time"
+
+	"stickler/proxy"
+	"stickler/store"
+)
+
+// Restore loads the saved overrides and entries into the proxy, and removes
+// from the database those that no longer apply.
+func (c *Controller) Restore(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	retired, err := c.restoreOverrides(ctx)
+	if err != nil {
+		return err
+	}
+	ended, err := c.restoreEntries(ctx)
+	if err != nil {
+		return err
+	}
+	// A full disk must not keep the bans from being enforced; the health records it.
+	_ = c.commitLocked(ctx, store.Change{Overrides: retired, Entries: ended})
+	return nil
+}
+
+// restoreOverrides returns a removal for each override that the config has overtaken.
+func (c *Controller) restoreOverrides(ctx context.Context) (retired []store.Override, err error) {
+	overrides, err := c.db.Overrides(ctx)
+	settings := c.allSettings()
+	for _, o := range overrides {
+		s, exists := settings[o.Setting]
+		if exists && s.fileValue == o.FileValue {
+			if _, apply, err := s.prepare(o.Value, &store.Change{}); err == nil {
+				apply()
+				c.log.Info("an override applies", "setting", o.Setting, "value", o.Value, "file_value", o.FileValue)
+				continue
+			}
+		}
+		c.log.Warn("an override is retired, because the config has changed", "setting", o.Setting, "value", o.Value, "old_file_value", o.FileValue, "file_value", s.fileValue)
+		retired = append(retired, store.Override{Setting: o.Setting})
+	}
+	return retired, err
+}
+
+// restoreEntries returns a removal for each entry that ended during the downtime.
+func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, err error) {
+	tables := map[string]*proxy.Table{}
+	for _, table := range c.proxy.Tables() {
+		tables[table.Name()] = table
+	}
+	start, restored, dormant := time.Now(), 0, map[string][]time.Time{}
+	err = c.db.Entries(ctx, func(e store.Entry) {
+		record := proxy.Record{
+			Key: e.Key, GPC0: e.GPC0, Source: e.Source, Reason: e.Reason,
+			Since: e.Since, LastSeen: e.LastSeen, End: e.End, Sliding: e.Sliding, Refused: e.Refused,
+		}
+		switch table := tables[e.Table]; {
+		case hasEnded(e.End, start):
+			ended = append(ended, store.Entry{Table: e.Table, Key: e.Key})
+		case table != nil && table.Restore(record):
+			restored++
+		default:
+			dormant[e.Table] = append(dormant[e.Table], e.End)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.health.dormant = dormant
+	for table, ends := range dormant {
+		c.log.Warn("saved entries are not enforced: the config lacks their table, its gpc0 or their IPv6 prefix length; they are kept until they end", "table", table, "count", len(ends))
+	}
+	c.log.Info("flagged entries restored", "count", restored, "ended", len(ended), "took", time.Since(start).Round(time.Millisecond))
+	return ended, nil
+}
+
+func hasEnded(end, now time.Time) bool { return !end.IsZero() && !end.After(now) }

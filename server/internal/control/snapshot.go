@@ -1,0 +1,90 @@
+package control
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"stickler/proxy"
+	"stickler/store"
+)
+
+const (
+	// snapshotInterval leaves most of the promised second for the write itself.
+	snapshotInterval = 200 * time.Millisecond
+	// snapshotBatch bounds how long an operator's change waits for a snapshot.
+	snapshotBatch = 5000
+)
+
+// Run writes what the rules change until ctx ends. A write that fails shows in
+// Storage and is tried again.
+func (c *Controller) Run(ctx context.Context) {
+	ticker := time.NewTicker(snapshotInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			if written, err := c.writeUnsaved(ctx); written == 0 && err == nil && !c.health.healthy() {
+				c.probe(ctx)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// probe finds out whether a fault has ended, when nothing waits to be written.
+func (c *Controller) probe(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	const name = "probe"
+	_ = c.commitLocked(ctx, store.Change{Overrides: []store.Override{{Setting: name, Value: name}, {Setting: name}}})
+}
+
+// Snapshot writes every flagged entry that differs at all from its saved form,
+// and returns how many there were.
+func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
+	for _, table := range c.proxy.Tables() {
+		table.IncludeDrift()
+	}
+	if written, err = c.writeUnsaved(ctx); err != nil {
+		return written, Errorf(Unavailable, "", "the snapshot failed: %v", err)
+	}
+	return written, nil
+}
+
+// writeUnsaved stops at the backlog that it found, so a flood cannot keep it going.
+func (c *Controller) writeUnsaved(ctx context.Context) (written int, err error) {
+	for _, table := range c.proxy.Tables() {
+		for left := table.Backlog(); left > 0; left -= snapshotBatch {
+			n, err := c.writeBatch(ctx, table)
+			if written += n; err != nil {
+				return written, err
+			}
+		}
+	}
+	return written, nil
+}
+
+func (c *Controller) writeBatch(ctx context.Context, table *proxy.Table) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	records := table.Unsaved(snapshotBatch)
+	if err := c.commitLocked(ctx, store.Change{Entries: toRows(table, records)}); err != nil {
+		return 0, err
+	}
+	table.MarkSaved(records)
+	return len(records), nil
+}
+
+// Backup takes a snapshot and returns a copy of the database, with its size.
+func (c *Controller) Backup(ctx context.Context) (io.ReadCloser, int64, error) {
+	if _, err := c.Snapshot(ctx); err != nil {
+		return nil, 0, err
+	}
+	copied, size, err := c.db.Backup(ctx)
+	if err != nil {
+		return nil, 0, Errorf(Unavailable, "", "%v", err)
+	}
+	return copied, size, nil
+}
