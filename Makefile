@@ -1,0 +1,44 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+
+# The tools run by version, which keeps their dependencies out of go.mod.
+OAPI_CODEGEN  ?= go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+
+.PHONY: build run test test-race test-portable test-haproxy bench lint generate check-generated
+
+build:
+	CGO_ENABLED=1 go build -ldflags '-X main.version=$(VERSION)' -o bin/stickler ./cmd/stickler
+
+run: build
+	bin/stickler demo
+
+# Needs only Go, gcc and make.
+test:
+	go test ./...
+
+test-race:
+	go test -race ./...
+
+# The socket code that systems other than Linux use.
+test-portable:
+	go test -tags portable ./proxy/...
+
+# Needs haproxy.
+test-haproxy:
+	go test -count=1 -tags haproxy ./test/parity/...
+
+# Needs Linux, two cores, haproxy, nginx and wrk.
+bench: build
+	go run ./test/bench -stickler bin/stickler $(BENCH_FLAGS)
+
+lint:
+	go vet -tags haproxy ./...
+	$(GOLANGCI_LINT) run
+
+generate:
+	$(OAPI_CODEGEN) -config api/codegen.yaml openapi.yaml
+	$(OAPI_CODEGEN) -config server/internal/admin/codegen.yaml openapi.yaml
+
+check-generated: generate
+	go mod tidy -diff
+	git diff --exit-code -- '*.gen.go'

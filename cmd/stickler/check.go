@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"stickler/proxy"
+)
+
+type checkCommand struct {
+	File string `short:"f" required:"" placeholder:"haproxy.cfg" help:"The config to check."`
+}
+
+func (c *checkCommand) Run() error {
+	text, err := readConfig(c.File)
+	if err != nil {
+		return err
+	}
+	p, err := load(proxy.Options{Config: text, ConfigName: c.File})
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s is valid (tables: %d, thresholds: %d)\n", c.File, len(p.Tables()), len(p.Thresholds()))
+	return nil
+}
+
+func readConfig(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("read the config: %w", err)
+	}
+	defer file.Close() //nolint:errcheck // only read
+	text, err := io.ReadAll(io.LimitReader(file, proxy.MaxConfigSize+1))
+	if err != nil {
+		return "", fmt.Errorf("read the config: %w", err)
+	}
+	return string(text), nil
+}
+
+// load prints a config's problems, and fails if one is an error.
+func load(options proxy.Options) (*proxy.Proxy, error) {
+	p, problems := proxy.New(options)
+	for _, problem := range problems {
+		fmt.Fprintln(os.Stderr, problem)
+	}
+	if p == nil {
+		return nil, exitFailed
+	}
+	return p, nil
+}

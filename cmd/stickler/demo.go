@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"stickler/proxy"
+	"stickler/server"
+)
+
+type demoCommand struct {
+	Listen   address `default:"127.0.0.1:8080" help:"The address to listen on."`
+	runFlags `embed:""`
+}
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	r := recipe{Listen: c.Listen, Limit: limit{period: duration(10 * time.Second)}}
+	for _, name := range []string{"api01", "api02"} {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+		if err != nil {
+			return fmt.Errorf("start the demo's backend: %w", err)
+		}
+		origin := &http.Server{
+			ReadHeaderTimeout: time.Minute,
+			Handler:           http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "hello from", name) }),
+		}
+		go origin.Serve(listener) //nolint:errcheck // it ends with Close
+		defer origin.Close()      //nolint:errcheck // both last as long as the demo
+		r.Backend = append(r.Backend, backend(listener.Addr().String()))
+	}
+	return c.serve(ctx, proxy.Options{ConfigName: "demo", Config: r.configWith("ge 10")}, "stickler-demo", printTour)
+}
+
+func printTour(running server.Running) {
+	token := "$STICKLER_TOKEN"
+	if running.TokenFile != "" {
+		token = fmt.Sprintf("$(cat %q)", running.TokenFile)
+	}
+	fmt.Printf(`
+The demo is running. The 10th request in 10 seconds gets you banned. In another terminal:
+
+  # Get banned: nine answers, a 403, and then a reset
+  for i in $(seq 11); do curl -sS http://%[1]s/; done
+
+  # See the ban. It is still there after a restart.
+  curl -sS -H "Authorization: Bearer %[3]s" '%[2]s/api/v1/tables/Abuse/entries?flagged=true'
+
+  # Lift it
+  curl -sS -H "Authorization: Bearer %[3]s" -X DELETE %[2]s/api/v1/tables/Abuse/entries/127.0.0.1
+
+Stop the demo with Ctrl-C.
+`, running.Listeners[0].Address, running.AdminURL, token)
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/server"
+)
+
+type serveCommand struct {
+	File        string `short:"f" placeholder:"haproxy.cfg" help:"The config to run."`
+	Recipe      recipe `embed:"" group:"Without a file"`
+	PrintConfig bool   `group:"Without a file" help:"Print the equivalent config and exit."`
+	runFlags    `embed:""`
+}
+
+// runFlags are the flags that serve and demo share.
+type runFlags struct {
+	DataDir      string   `placeholder:"DIR" help:"Where the database and the token are kept (default: /var/lib/stickler for root, else ~/.local/state/stickler)."`
+	Admin        address  `default:"${admin}" help:"The admin plane's address."`
+	IPv6Prefix   int      `name:"ipv6-prefix" env:"STICKLER_IPV6_PREFIX" default:"64" help:"The prefix length that counts as one IPv6 client."`
+	AccessLog    string   `placeholder:"FILE" help:"Append a line for each request to this file; - is standard output."`
+	DrainTimeout duration `default:"${drain}" help:"How long requests under way may take to finish at shutdown."`
+}
+
+func (c *serveCommand) Validate() error {
+	switch {
+	case c.File != "" && c.Recipe.given():
+		return errors.New("--file cannot be combined with --listen, --backend, --limit or --ban-for; use one or the other")
+	case c.File == "" && (len(c.Recipe.Backend) == 0 || c.Recipe.Limit == limit{}):
+		return errors.New("give a config with -f, or both --backend and --limit, as in --backend http://127.0.0.1:3000 --limit 100/10s")
+	}
+	return nil
+}
+
+func (c *serveCommand) Run(ctx context.Context) (err error) {
+	options := proxy.Options{ConfigName: c.File}
+	if c.File == "" {
+		options.ConfigName, options.Config = "flags", c.Recipe.config()
+	} else if options.Config, err = readConfig(c.File); err != nil {
+		return err
+	}
+	if c.PrintConfig {
+		fmt.Print(options.Config)
+		return nil
+	}
+	return c.serve(ctx, options, "stickler", nil)
+}
+
+// serve runs a config. stateName names the data directory if no flag does.
+func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName string, ready func(server.Running)) (err error) {
+	if f.IPv6Prefix < 16 || f.IPv6Prefix > 128 {
+		return fmt.Errorf("--ipv6-prefix %d is out of range; use 16 to 128", f.IPv6Prefix)
+	}
+	if f.DataDir == "" {
+		if f.DataDir, err = defaultDataDir(stateName); err != nil {
+			return err
+		}
+	}
+	if options.AccessLog, err = openAccessLog(f.AccessLog); err != nil {
+		return err
+	}
+	// Neither a closed terminal nor a closed log pipe may take the site down.
+	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+	options.IPv6Prefix, options.Log = f.IPv6Prefix, slog.New(slog.NewTextHandler(os.Stderr, nil))
+	p, err := load(options)
+	if err != nil {
+		return err
+	}
+	return server.Run(ctx, server.Options{
+		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), Token: strings.TrimSpace(os.Getenv("STICKLER_TOKEN")),
+		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log, Ready: ready,
+	})
+}
+
+func defaultDataDir(name string) (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, name), nil
+	}
+	if os.Geteuid() == 0 {
+		return filepath.Join("/var/lib", name), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no default data directory: %w; name one with --data-dir", err)
+	}
+	return filepath.Join(home, ".local", "state", name), nil
+}
+
+// openAccessLog returns nil for no log. A file stays open until the process ends.
+func openAccessLog(path string) (io.Writer, error) {
+	switch path {
+	case "":
+		return nil, nil
+	case "-":
+		return os.Stdout, nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+	if err != nil {
+		return nil, fmt.Errorf("open the access log: %w", err)
+	}
+	return file, nil
+}
+
+// duration is a flag in the API's form, which knows days.
+type duration time.Duration
+
+func (d *duration) UnmarshalText(text []byte) error {
+	parsed, err := api.ParseDuration(string(text))
+	*d = duration(parsed)
+	return err
+}
+
+func (d duration) String() string { return api.FormatDuration(time.Duration(d)) }
