@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"sync"
 	"time"
 
@@ -18,13 +17,14 @@ import (
 	"stickler/proxy/internal/relay"
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/stick"
-	"stickler/proxy/internal/upstream"
+	"stickler/proxy/internal/watch"
 )
 
-const (
-	defaultConnectTimeout = 10 * time.Second
-	sweepInterval         = 100 * time.Millisecond
-)
+const sweepInterval = 100 * time.Millisecond
+
+// AdminCookie starts the names of cookies that are never passed to a server.
+// Browsers ignore ports, so they send the dashboard's cookie to the site too.
+const AdminCookie = "stickler_session"
 
 // MaxConfigSize is the longest config that New takes, in bytes.
 const MaxConfigSize = config.MaxSize
@@ -43,6 +43,7 @@ type Options struct {
 // Proxy is a loaded config.
 type Proxy struct {
 	config     *config.Config
+	keying     stick.Keying
 	program    *rules.Program
 	relay      *relay.Relay
 	tables     []*Table
@@ -67,8 +68,8 @@ func (p Problem) String() string {
 // Proxy is nil. New opens no socket and starts nothing.
 func New(options Options) (*Proxy, []Problem) {
 	var report config.Report
-	p := &Proxy{config: config.Parse(options.ConfigName, options.Config, &report)}
 	keying := stick.Keying{IPv6Bits: cmp.Or(options.IPv6Prefix, 64)}
+	p := &Proxy{config: config.Parse(options.ConfigName, options.Config, &report), keying: keying}
 	if keying.IPv6Bits < 16 || keying.IPv6Bits > 128 {
 		report.Addf(config.Error, config.Pos{File: options.ConfigName}, "the IPv6 prefix %d is out of range; use 16 to 128", keying.IPv6Bits)
 	}
@@ -91,33 +92,21 @@ func New(options Options) (*Proxy, []Problem) {
 	for _, t := range p.program.Thresholds {
 		p.thresholds = append(p.thresholds, &Threshold{t})
 	}
-	p.relay = &relay.Relay{MaxConn: cmp.Or(p.config.MaxConn, defaultMaxConn()), Log: cmp.Or(options.Log, slog.Default())}
+	w := watch.New()
+	for _, table := range tables {
+		table.OnBanEnd = func(r stick.Record, evicted bool) { w.Offer(&watch.Ended{Table: table, Record: r, Evicted: evicted}) }
+	}
+	p.relay = &relay.Relay{
+		MaxConn: cmp.Or(p.config.MaxConn, defaultMaxConn()), PrivateCookies: AdminCookie,
+		Watch: w, Log: cmp.Or(options.Log, slog.Default()),
+	}
 	if options.AccessLog != nil {
 		p.relay.AccessLog = accesslog.New(options.AccessLog)
 	}
 	for _, s := range p.config.Sections {
-		p.relay.Backends = append(p.relay.Backends, p.newBackend(s))
+		p.relay.Backends = append(p.relay.Backends, newBackend(s, w))
 	}
 	return p, problems
-}
-
-func (p *Proxy) newBackend(s *config.Section) *relay.Backend {
-	backend := &upstream.Backend{Name: s.Name, ConnectTimeout: cmp.Or(s.Timeouts.Connect, defaultConnectTimeout)}
-	for _, server := range s.Servers {
-		backend.Servers = append(backend.Servers, upstream.NewServer(upstream.ServerConfig{
-			Name: server.Name, Host: server.Host, Port: server.Port, Resolver: net.DefaultResolver,
-			OnHealth: func(err error) { go p.logHealth(s.Name, server.Name, err) },
-		}))
-	}
-	return &relay.Backend{Backend: backend, Settings: s.Settings}
-}
-
-func (p *Proxy) logHealth(backend, server string, err error) {
-	if err != nil {
-		p.relay.Log.Warn("server is down", "backend", backend, "server", server, "error", err)
-	} else {
-		p.relay.Log.Info("server is up", "backend", backend, "server", server)
-	}
 }
 
 // Tables returns the stick tables, in the order of the config.
@@ -181,6 +170,8 @@ type Totals struct {
 	Failed uint64
 	// LogLinesDropped counts what the access log could not keep up with.
 	LogLinesDropped uint64
+	// EventsDropped counts what Watch could not keep up with.
+	EventsDropped uint64
 }
 
 // Totals returns the present Totals.
@@ -190,6 +181,7 @@ func (p *Proxy) Totals() Totals {
 		Open: int(t.Open.Load()), MaxOpen: p.relay.MaxConn,
 		Accepted: t.Accepted.Load(), Rejected: t.Rejected.Load(), Shed: t.Shed.Load(),
 		Passed: t.Passed.Load(), Denied: t.Denied.Load(), Invalid: t.Invalid.Load(), Failed: t.Failed.Load(),
+		EventsDropped: p.relay.Watch.Lost(),
 	}
 	if p.relay.AccessLog != nil {
 		totals.LogLinesDropped = p.relay.AccessLog.Dropped()

@@ -1,6 +1,14 @@
 package proxy
 
-import "stickler/proxy/internal/rules"
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/stick"
+)
 
 // Threshold is a rule's comparison of a table counter with a number.
 type Threshold struct{ threshold *rules.Threshold }
@@ -20,17 +28,43 @@ type ThresholdInfo struct {
 
 // Info describes the threshold as it is now.
 func (t *Threshold) Info() ThresholdInfo {
-	info := ThresholdInfo{
+	return ThresholdInfo{
 		ID: t.threshold.ID, Fetch: t.threshold.Fetch, Operator: t.threshold.Operator(),
 		Value: t.threshold.Value(), FileValue: t.threshold.FileValue,
-		Counter: t.threshold.Counter().String(), Position: t.threshold.Where(),
+		Counter: t.threshold.Counter().String(), Table: tableName(t.threshold.Table()), Position: t.threshold.Where(),
 	}
-	if table := t.threshold.Table(); table != nil {
-		info.Table = table.Config().Name
-	}
-	return info
 }
 
 // Set changes the number for the very next request. Calls on one Proxy's
 // thresholds must not overlap.
 func (t *Threshold) Set(value int64) { t.threshold.Set(value) }
+
+// Holds reports whether a reading would meet the threshold if its number were value.
+func (t *Threshold) Holds(reading uint32, value int64) bool {
+	return t.threshold.Holds(int64(reading), value)
+}
+
+// Share is the clients whose counter has one reading.
+type Share struct {
+	Reading uint32
+	// Clients leaves out the Banned ones.
+	Clients, Banned int
+}
+
+// Distribution returns how the threshold's counter reads across the present
+// clients, lowest reading first.
+func (t *Threshold) Distribution() []Share {
+	shares, counter := map[uint32]Share{}, t.threshold.Counter()
+	for _, table := range t.threshold.Tables() {
+		table.Scan(false, clock.Now(), func(e *stick.Entry) {
+			share := shares[e.Values[counter]]
+			if share.Reading = e.Values[counter]; table.Bans(e.GPC0) {
+				share.Banned++
+			} else {
+				share.Clients++
+			}
+			shares[share.Reading] = share
+		})
+	}
+	return slices.SortedFunc(maps.Values(shares), func(a, b Share) int { return cmp.Compare(a.Reading, b.Reading) })
+}

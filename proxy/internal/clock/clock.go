@@ -16,9 +16,12 @@ const Never Time = math.MaxInt64
 
 var start = time.Now()
 
+// Uptime is for measuring what may take less than a millisecond.
+func Uptime() time.Duration { return time.Since(start) }
+
 // Now returns the present Time.
 func Now() Time {
-	return Time((start.UnixNano() + int64(time.Since(start))) / int64(time.Millisecond))
+	return Time((start.UnixNano() + int64(Uptime())) / int64(time.Millisecond))
 }
 
 // Add returns t moved by d.

@@ -184,7 +184,7 @@ func (h *Head) parseConnection(value []byte) (closing bool) {
 		default:
 			// Only ordinary fields can be named, so that no sender strips Host or the framing.
 			for i := range h.Fields {
-				if f := &h.Fields[i]; f.role == endToEnd && bytes.EqualFold(f.Name, option) {
+				if f := &h.Fields[i]; f.role <= lastEndToEnd && bytes.EqualFold(f.Name, option) {
 					f.role = hopByHop
 				}
 			}

@@ -102,6 +102,7 @@ type role uint8
 
 const (
 	endToEnd role = iota
+	cookie
 	expect
 	authorization
 	hopByHop
@@ -122,7 +123,7 @@ var roles = [...][]struct {
 }{
 	2:  {{"te", te}},
 	4:  {{"host", host}},
-	6:  {{"expect", expect}},
+	6:  {{"cookie", cookie}, {"expect", expect}},
 	7:  {{"upgrade", upgrade}},
 	10: {{"connection", connection}, {"keep-alive", hopByHop}},
 	13: {{"authorization", authorization}},

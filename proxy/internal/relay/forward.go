@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/socket"
 	"stickler/proxy/internal/upstream"
@@ -45,7 +46,7 @@ func (c *conn) forward(ctx context.Context) move {
 
 // relayExchange also reports whether the origin's connection can serve again.
 func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusable bool) {
-	req := c.req
+	req, start := c.req, clock.Uptime()
 	err := c.sendRequest(ctx, x)
 	continued := false
 	if err == nil {
@@ -54,6 +55,7 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 	if err != nil {
 		return c.explainFailure(x, err), false
 	}
+	x.origin.Server.Latency.Observe(clock.Uptime() - start)
 	if x.head.Status == 101 {
 		c.tunnel(x)
 		return hangUp, false

@@ -16,6 +16,7 @@ func (c *conn) handle(ctx context.Context) move {
 	req, totals, now := c.req, &c.relay.Totals, clock.Now()
 	req.body.Reset(&req.head.Head, req.head.Framing)
 	backend, refusal := c.front.Rules.Request(&c.session, &req.head, now)
+	c.relay.Watch.Verdict(&c.session, &req.head, &refusal)
 	if refusal.Rule != nil {
 		totals.Denied.Add(1)
 		c.logStart("denied", refusal.Rule)
@@ -47,6 +48,7 @@ func (c *conn) prepareHead() {
 	if req.head.Host == nil { // HTTP/1.1 needs one; RFC 9112 lets the connection supply it
 		req.head.Host = c.sock.LocalAddr().AppendTo(nil)
 	}
+	req.head.DropCookies(c.relay.PrivateCookies)
 	req.out = req.head.AppendForward(req.out[:0])
 	if c.front.ForwardFor || req.backend.ForwardFor {
 		req.out = append(req.out, "X-Forwarded-For: "...)

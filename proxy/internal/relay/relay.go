@@ -21,15 +21,19 @@ import (
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/socket"
 	"stickler/proxy/internal/upstream"
+	"stickler/proxy/internal/watch"
 )
 
 // Relay serves the connections of all frontends.
 type Relay struct {
 	// Backends is indexed as the config's sections are.
-	Backends  []*Backend
-	MaxConn   int
-	AccessLog *accesslog.Log // nil for none
-	Log       *slog.Logger
+	Backends []*Backend
+	MaxConn  int
+	// PrivateCookies starts the names of the cookies that no server may see.
+	PrivateCookies string
+	Watch          *watch.Watch
+	AccessLog      *accesslog.Log // nil for none
+	Log            *slog.Logger
 
 	Totals Totals
 
@@ -84,6 +88,7 @@ func (r *Relay) Accept(ctx context.Context, l *socket.Listener, front *Frontend)
 			continue
 		}
 		refusal := front.Rules.Connect(&session, incoming.Peer, clock.Now())
+		r.Watch.Verdict(&session, nil, &refusal)
 		if refusal.Rule == nil {
 			r.admit(ctx, incoming, front, &session)
 			continue

@@ -103,7 +103,7 @@ func track(slot int) actionSpec {
 		rule.effect = func(s *Session) {
 			if s.slots[slot] == nil { // the first track on a slot wins
 				s.slots[slot] = table
-				table.Track(s.Key, counters, s.now)
+				s.track(table, counters)
 			}
 		}
 		return args, nil

@@ -53,7 +53,7 @@ func (s *Session) explain(rule *Rule) Refusal {
 			continue
 		}
 		asked[i] = table
-		if end, banned := table.Refuse(s.Key, s.now); banned && (refusal.Table == nil || end > refusal.Until) {
+		if end, banned := s.refuse(table); banned && (refusal.Table == nil || end > refusal.Until) {
 			refusal.Table, refusal.Until = table, end
 		}
 	}
@@ -70,4 +70,13 @@ func (s *Session) explain(rule *Rule) Refusal {
 		}
 	}
 	return refusal
+}
+
+// refuse reports whether the client is banned in table, and until when.
+func (s *Session) refuse(table *stick.Table) (end clock.Time, banned bool) {
+	if s.probing {
+		e, _ := table.Get(s.Key, s.now)
+		return e.End, table.Bans(e.GPC0)
+	}
+	return table.Refuse(s.Key, s.now)
 }

@@ -49,10 +49,6 @@ type counterAccess struct {
 	change func(*Session, *stick.Table) uint32
 }
 
-func raiseGPC0(s *Session, table *stick.Table) uint32 {
-	return table.Raise(s.Key, s.rule.Reason, s.now)
-}
-
 func plain(f fetch) fetchBuilder {
 	return func(_ *sectionCompiler, args []string) (*fetch, error) {
 		if len(args) > 0 {

@@ -80,6 +80,8 @@ type Session struct {
 	slots    [numSlots]*stick.Table // nil while a slot tracks nothing
 	lasting  [numSlots]*stick.Table // the slots that outlast a request
 	readings readings
+	bans     []Ban
+	probing  bool // the rules are only being asked, so nothing may be counted
 }
 
 // Refusal says why a client was refused. Rule is nil if it was not.
@@ -94,6 +96,10 @@ type Refusal struct {
 // Connect runs the connection rules for a new client.
 func (f *Frontend) Connect(s *Session, source netip.Addr, now clock.Time) Refusal {
 	*s = Session{Source: source, Key: f.keying.Key(source), now: now}
+	return f.connect(s)
+}
+
+func (f *Frontend) connect(s *Session) Refusal {
 	refusal := s.run(f.connection)
 	s.lasting = s.slots
 	return refusal
@@ -105,8 +111,14 @@ func (s *Session) CountRequest(now clock.Time) {
 	s.now, s.slots = now, s.lasting
 	for _, table := range s.slots {
 		if table != nil {
-			table.Track(s.Key, stick.Request, now)
+			s.track(table, stick.Request)
 		}
+	}
+}
+
+func (s *Session) track(table *stick.Table, counters stick.Counters) {
+	if !s.probing {
+		table.Track(s.Key, counters, s.now)
 	}
 }
 
@@ -127,6 +139,17 @@ func (f *Frontend) Request(s *Session, request *http1.Request, now clock.Time) (
 	}
 	s.request = nil // an idle connection must not keep a buffer alive
 	return backend, refusal
+}
+
+// Probe returns how a plain GET from source fares at the counters' present
+// readings, without counting it or running any side effect.
+func (f *Frontend) Probe(source netip.Addr, now clock.Time) Refusal {
+	s := &Session{Source: source, Key: f.keying.Key(source), now: now, probing: true}
+	refusal := f.connect(s)
+	if refusal.Rule == nil {
+		_, refusal = f.Request(s, &http1.Request{Method: []byte("GET"), Path: []byte("/")}, now)
+	}
+	return refusal
 }
 
 func (s *Session) run(list []*Rule) Refusal {

@@ -39,6 +39,16 @@ func (t *Threshold) Table() *stick.Table {
 	return t.counter.tables[0]
 }
 
+// Tables returns every table that the threshold may read.
+func (t *Threshold) Tables() []*stick.Table { return t.counter.tables }
+
+// Holds reports whether a reading would meet the threshold if its number were value.
+func (t *Threshold) Holds(reading, value int64) bool {
+	c := comparison{operator: t.comparison.operator}
+	c.limit.Store(value)
+	return c.holds(reading)
+}
+
 // Value returns the number in force.
 func (t *Threshold) Value() int64 { return t.comparison.limit.Load() }
 

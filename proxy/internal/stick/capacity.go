@@ -65,7 +65,7 @@ func (t *Table) makeRoom(joined side, key Key, now clock.Time) {
 		victim.remove(i)
 	default:
 		t.evictedBans.Add(1)
-		victim.remove(i)
+		victim.drop(i, true)
 	}
 }
 

@@ -137,6 +137,14 @@ func (s *shard) remove(i slot) {
 
 func (s *shard) expire(i slot) {
 	s.table.expired.Add(1)
+	s.drop(i, false)
+}
+
+// drop removes an entry that nobody asked to have removed.
+func (s *shard) drop(i slot, evicted bool) {
+	if s.table.OnBanEnd != nil && s.flag(i) != nil && s.table.Bans(*s.count(i, GPC0)) {
+		s.table.OnBanEnd(s.record(i), evicted)
+	}
 	s.remove(i)
 }
 

@@ -27,6 +27,10 @@ type Config struct {
 
 // Table is one stick table.
 type Table struct {
+	// OnBanEnd, if set before any use, is told of each ban that runs out or is
+	// evicted. It runs under a shard's lock, and must not block.
+	OnBanEnd func(r Record, evicted bool)
+
 	config Config
 	seed   maphash.Seed
 	timing atomic.Pointer[Timing]

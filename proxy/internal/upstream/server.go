@@ -40,7 +40,8 @@ type ServerConfig struct {
 // has ended; after that it uses the addresses last found.
 type Server struct {
 	ServerConfig
-	pool pool
+	Latency Latency
+	pool    pool
 
 	addresses atomic.Pointer[addresses]
 	looked    chan struct{} // closed after the first lookup
@@ -48,6 +49,7 @@ type Server struct {
 
 	healthMu sync.Mutex
 	failure  error
+	since    time.Time
 }
 
 type addresses struct {
@@ -115,10 +117,28 @@ func (s *Server) dial(ctx context.Context, timeout time.Duration) (*Conn, error)
 func (s *Server) setHealth(err error) {
 	s.healthMu.Lock()
 	defer s.healthMu.Unlock()
-	if (err == nil) != (s.failure == nil) {
+	changed := (err == nil) != (s.failure == nil)
+	if changed || s.since.IsZero() {
+		s.since = time.Now()
+	}
+	if s.failure = err; changed {
 		s.OnHealth(err)
 	}
-	s.failure = err
+}
+
+// Health returns why the last connect failed, or nil, and since when connects
+// have gone that way. Before the first one that is the zero time.
+func (s *Server) Health() (since time.Time, failure error) {
+	s.healthMu.Lock()
+	defer s.healthMu.Unlock()
+	return s.since, s.failure
+}
+
+// Connections counts the connections to the server.
+func (s *Server) Connections() (active, idle int) {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	return len(s.pool.open) - len(s.pool.idle), len(s.pool.idle)
 }
 
 // followName keeps the addresses current, so that a server may appear late or move.

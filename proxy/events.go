@@ -1,0 +1,110 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/watch"
+)
+
+// Event is something that the data plane did by itself. Exactly one field is set.
+type Event struct {
+	Ban    *Ban
+	End    *BanEnd
+	Health *HealthChange
+}
+
+// Ban is a ban that a rule made.
+type Ban struct {
+	Table, Key string
+	GPC0       uint32
+	// End is the zero time for never.
+	End time.Time
+	// Rule is the rule's text and position.
+	Rule string
+	// Counter is empty unless the rule held a counter's Reading against a Threshold.
+	Counter            string
+	Reading, Threshold int64
+	// These come from the client, cut to 256 bytes, and are empty if the rule ran
+	// at connection time. Path has no query.
+	Method, Host, Path, UserAgent string
+}
+
+// BanEnd is a ban that ran out or was evicted.
+type BanEnd struct {
+	Table string
+	Record
+	Evicted bool
+}
+
+// HealthChange is a server that went down, or came up if Err is nil.
+type HealthChange struct {
+	Backend, Server string
+	Err             error
+}
+
+// Watch calls observe for each event, in order, until ctx has ended and none is
+// waiting. Events that a slow observer has no room for are counted in Totals.
+func (p *Proxy) Watch(ctx context.Context, observe func(Event)) {
+	events := p.relay.Watch.Events()
+	for ctx.Err() == nil || len(events) > 0 {
+		select {
+		case e := <-events:
+			observe(p.exportEvent(e))
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (p *Proxy) exportEvent(e watch.Event) (event Event) {
+	switch wall := clock.NewWall(); e := e.(type) {
+	case *watch.Banned:
+		event.Ban = &Ban{
+			Table: e.Table.Config().Name, Key: p.keying.Format(e.Key), GPC0: e.GPC0, End: wall.ToWall(e.End), Rule: e.Rule.Reason,
+			Counter: e.Counter, Reading: e.Reading, Threshold: e.Threshold,
+			Method: e.Method, Host: e.Host, Path: e.Path, UserAgent: e.Agent,
+		}
+	case *watch.Ended:
+		table := Table{table: e.Table, keying: p.keying}
+		event.End = &BanEnd{Table: table.Name(), Record: table.exportRecord(&e.Record, wall), Evicted: e.Evicted}
+	case *watch.Health:
+		event.Health = &HealthChange{e.Backend, e.Server, e.Err}
+	}
+	return event
+}
+
+// Refusals counts the denied requests, or the rejected connections, of one client.
+type Refusals struct {
+	// Key is empty for the sum over all clients that are not listed.
+	Key      string
+	Rejected bool
+	Count    uint64
+	// Rule refused the client last, because of Table if that is not empty.
+	Rule, Table string
+}
+
+// TakeRefusals returns every refusal since the last call: those of up to limit
+// clients, the most refused first, and then the sums of the rest.
+func (p *Proxy) TakeRefusals(limit int) (list []Refusals) {
+	clients, denied, rejected := p.relay.Watch.Take()
+	rest := map[bool]uint64{false: denied, true: rejected}
+	byCount := func(a, b watch.Client) int { return cmp.Compare(clients[b].Count, clients[a].Count) }
+	for i, client := range slices.SortedFunc(maps.Keys(clients), byCount) {
+		r := clients[client]
+		if i >= limit {
+			rest[client.Rejected] += r.Count
+			continue
+		}
+		list = append(list, Refusals{Key: p.keying.Format(client.Key), Rejected: client.Rejected, Count: r.Count, Rule: r.Rule.Reason, Table: tableName(r.Table)})
+	}
+	for _, kind := range []bool{false, true} {
+		if rest[kind] > 0 {
+			list = append(list, Refusals{Rejected: kind, Count: rest[kind]})
+		}
+	}
+	return list
+}

@@ -1,0 +1,69 @@
+package watch
+
+import (
+	"maps"
+	"sync"
+
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/stick"
+)
+
+const (
+	tallyShards     = 8
+	clientsPerShard = 1024
+)
+
+// Client is who was refused, and whether at connection time.
+type Client struct {
+	Key      stick.Key
+	Rejected bool
+}
+
+// Refusals counts a Client's refusals and names the last one's cause.
+type Refusals struct {
+	Count uint64
+	Rule  *rules.Rule
+	Table *stick.Table // may be nil
+}
+
+// Tally counts refusals by client, so that a flood costs a counter and not a
+// queue. Past its limit on clients it still counts, but not by whom.
+type Tally struct {
+	shards [tallyShards]struct {
+		mu               sync.Mutex
+		clients          map[Client]Refusals
+		denied, rejected uint64 // of clients that found no room
+	}
+}
+
+func (t *Tally) add(client Client, refusal *rules.Refusal) {
+	s := &t.shards[(client.Key[7]^client.Key[15])%tallyShards] // the last byte of a /64, and of an address
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.clients == nil {
+		s.clients = map[Client]Refusals{}
+	}
+	switch r, known := s.clients[client]; {
+	case known || len(s.clients) < clientsPerShard:
+		s.clients[client] = Refusals{r.Count + 1, refusal.Rule, refusal.Table}
+	case client.Rejected:
+		s.rejected++
+	default:
+		s.denied++
+	}
+}
+
+// Take empties the tally. It also returns the refusals that have no client.
+func (t *Tally) Take() (clients map[Client]Refusals, denied, rejected uint64) {
+	clients = map[Client]Refusals{}
+	for i := range t.shards {
+		s := &t.shards[i]
+		s.mu.Lock()
+		maps.Copy(clients, s.clients)
+		clear(s.clients)
+		denied, rejected = denied+s.denied, rejected+s.rejected
+		s.denied, s.rejected = 0, 0
+		s.mu.Unlock()
+	}
+	return clients, denied, rejected
+}
