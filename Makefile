@@ -10,7 +10,7 @@ build:
 	CGO_ENABLED=1 go build -ldflags '-X main.version=$(VERSION)' -o bin/stickler ./cmd/stickler
 
 run: build
-	bin/stickler demo
+	bin/stickler demo $(DEMO_FLAGS)
 
 # Needs only Go, gcc and make.
 test:

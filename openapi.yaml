@@ -8,10 +8,14 @@ info:
 
     A JSON body is read as JSON whatever its content type. Unknown fields and query parameters are
     refused. Durations are strings such as `500ms`, `90s`, `1h30m` and `7d`; times are RFC 3339.
+
+    The read-only token may make every GET call but `/api/v1/backup`, and gets 403 for the others.
+    A change is recorded with who made it; an optional `Stickler-Actor` header, percent-encoded, adds a name.
 servers:
   - url: http://127.0.0.1:9180
 security:
   - bearer: []
+  - cookie: []
 
 paths:
   /healthz:
@@ -41,6 +45,57 @@ paths:
           content:
             application/yaml:
               schema: { type: object, x-go-type: any }
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Metrics for Prometheus
+      responses:
+        "200":
+          description: Prometheus text
+          content:
+            text/plain:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/v1/session:
+    get:
+      operationId: getSession
+      summary: What the caller may do
+      responses:
+        "200":
+          description: The caller's role
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Session" }
+        default: { $ref: "#/components/responses/Error" }
+    post:
+      operationId: signIn
+      summary: Trade either token for a cookie
+      description: The cookie outlives restarts. It ends after 30 days, at sign-out, or when its token changes.
+      security:
+        - bearer: []
+      responses:
+        "200":
+          description: Signed in
+          headers:
+            Set-Cookie:
+              required: true
+              schema: { type: string }
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Session" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: signOut
+      summary: End the cookie's session, and its feeds
+      responses:
+        "204":
+          description: Signed out
+          headers:
+            Set-Cookie:
+              required: true
+              schema: { type: string }
+        default: { $ref: "#/components/responses/Error" }
 
   /api/v1/tables:
     get:
@@ -215,7 +270,127 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/OneThreshold" }
         default: { $ref: "#/components/responses/Error" }
+  /api/v1/thresholds/{id}/distribution:
+    get:
+      operationId: getDistribution
+      summary: How a threshold's counter reads across the present clients
+      parameters:
+        - name: id
+          in: path
+          required: true
+          schema: { type: string }
+        - name: value
+          in: query
+          description: A value to try. Without it, the one in force.
+          schema: { type: integer, format: uint32 }
+      responses:
+        "200":
+          description: The distribution
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Distribution" }
+        default: { $ref: "#/components/responses/Error" }
 
+  /api/v1/explain/{address}:
+    get:
+      operationId: explain
+      summary: Whether a client is blocked, by what, since when and until when
+      parameters:
+        - name: address
+          in: path
+          required: true
+          schema: { type: string, example: 203.0.113.7 }
+      responses:
+        "200":
+          description: The explanation
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Explanation" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/events:
+    get:
+      operationId: listEvents
+      summary: Search the history, newest first
+      description: It holds every event but `deny`, `reject`, `traffic` and `gap`.
+      parameters:
+        - $ref: "#/components/parameters/EventTypeList"
+        - $ref: "#/components/parameters/EventTable"
+        - name: key
+          in: query
+          description: Only this client's events.
+          schema: { type: string }
+        - name: q
+          in: query
+          description: Text to find in an event's values, in any ASCII letter case.
+          schema: { type: string }
+        - name: audit
+          in: query
+          description: Only events that have an `actor` or, with `false`, only the others.
+          schema: { type: boolean }
+        - name: from
+          in: query
+          description: Only events at or after this time.
+          schema: { type: string, format: date-time }
+        - name: to
+          in: query
+          description: Only events before this time.
+          schema: { type: string, format: date-time }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventList" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/feed:
+    get:
+      operationId: getFeed
+      summary: Follow events as they happen, over a WebSocket
+      description: >-
+        Each text message is one Event. The server pings every 15 s, and drops a subscriber that
+        takes 10 s over a write or 45 s over a pong. It closes with code 1001 at shutdown and
+        1008 at sign-out. `gap` passes every filter, and `traffic` every filter but `type`.
+      parameters:
+        - $ref: "#/components/parameters/EventTypeList"
+        - $ref: "#/components/parameters/EventTable"
+        - name: key
+          in: query
+          description: Only the events of this client, or of the clients in this CIDR range.
+          schema: { type: string }
+        - name: since
+          in: query
+          description: >-
+            Resume after this `seq`. If some of the events after it are no longer at hand, as
+            after a restart, a `gap` comes first. Without it the feed starts now.
+          schema: { type: integer, format: int64 }
+      responses:
+        "101": { description: The WebSocket is open }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/traffic:
+    get:
+      operationId: getTraffic
+      summary: The last ten minutes of `traffic` events, oldest first
+      responses:
+        "200":
+          description: One event for each second
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventList" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/v1/backends:
+    get:
+      operationId: listBackends
+      summary: Servers and their health
+      responses:
+        "200":
+          description: The backends that have servers
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/BackendList" }
+        default: { $ref: "#/components/responses/Error" }
   /api/v1/status:
     get:
       operationId: getStatus
@@ -255,7 +430,16 @@ components:
     bearer:
       type: http
       scheme: bearer
-      description: "`STICKLER_TOKEN`, or else the contents of `admin.token` in the data directory."
+      description: >-
+        `STICKLER_TOKEN`, or else the contents of `admin.token` in the data directory. The
+        read-only token is `STICKLER_READ_TOKEN`, or else `read.token`.
+    cookie:
+      type: apiKey
+      in: cookie
+      name: stickler_session
+      description: >-
+        The dashboard's, from `POST /api/v1/session`. Its name ends in `_` and the port, if the
+        address has one. It works only from the admin address's own origin.
 
   parameters:
     TableName:
@@ -286,6 +470,16 @@ components:
       name: cursor
       in: query
       description: The previous page's `next_cursor`, with the other parameters unchanged.
+      schema: { type: string }
+    EventTypeList:
+      name: type
+      in: query
+      description: Only these types of event, separated by commas.
+      schema: { type: string, example: "ban,unban" }
+    EventTable:
+      name: table
+      in: query
+      description: Only this table's events.
       schema: { type: string }
     Volatile:
       name: volatile
@@ -480,6 +674,153 @@ components:
       properties:
         value: { type: integer, format: uint32, example: 20 }
 
+    Distribution:
+      type: object
+      required: [items, total, value, caught]
+      properties:
+        items:
+          description: One for each reading that some client has, lowest first.
+          type: array
+          items: { $ref: "#/components/schemas/Share" }
+        total: { type: integer }
+        value: { type: integer, format: int64 }
+        caught: { type: integer, description: "Clients, not yet banned, whose reading meets `value`." }
+    Share:
+      type: object
+      required: [reading, clients, banned]
+      properties:
+        reading: { type: integer, format: uint32 }
+        clients: { type: integer, description: Clients with this reading that are not banned. }
+        banned: { type: integer, description: Those that are. }
+
+    Event:
+      description: |
+        Something that happened. Which fields it has depends on its type. `reason`, `actor`, `method`,
+        `host`, `path` and `user_agent` are other people's text.
+
+        | `type` | What happened | Fields |
+        | --- | --- | --- |
+        | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `rule`, `counter`, `rate`, `threshold`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
+        | `unban` | An operator lifted a ban | `table`, `key`, `actor`, `reason` |
+        | `preset`, `clear` | An operator set or removed an entry that is no ban | `table`, `key`, `actor`, `gpc0`, `reason` |
+        | `expire`, `evict` | A ban ran out, or gave way in a full table | `table`, `key`, `source`, `reason`, `since`; `count` refusals |
+        | `deny`, `reject` | `count` requests were denied, or connections reset, in the last second | `key`, `count`, `rule`, `table`; without `key`, the sum over all clients but the 20 most refused |
+        | `threshold`, `setting` | A threshold, or a table's expiry or period, changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
+        | `backend` | A server went down or came up | `backend`, `server`, `healthy`, `reason` |
+        | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed` in that second; `banned`, `open_connections` at its end |
+        | `gap` | Events up to `seq` were missed | `count`, if it is known |
+
+        When one call or one start changes more than 100 entries, one event with `count` and no `key` stands for them.
+      type: object
+      required: [seq, time, type]
+      properties:
+        seq: { type: integer, format: int64, description: "Rises by one with each event, and by more over a restart." }
+        time: { type: string, format: date-time }
+        type: { type: string }
+        table: { type: string, x-go-type-skip-optional-pointer: true }
+        key: { type: string, x-go-type-skip-optional-pointer: true }
+        count: { type: integer, format: uint64, x-go-type-skip-optional-pointer: true }
+        gpc0: { type: integer, format: uint32, x-go-type-skip-optional-pointer: true }
+        source: { type: string, x-go-type-skip-optional-pointer: true }
+        reason: { type: string, x-go-type-skip-optional-pointer: true }
+        actor: { type: string, example: "ana (cli, 127.0.0.1)", x-go-type-skip-optional-pointer: true }
+        since: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time, description: Absent for a permanent ban. }
+        rule: { type: string, x-go-type-skip-optional-pointer: true }
+        counter: { type: string, x-go-type-skip-optional-pointer: true }
+        rate: { type: integer, format: int64, description: "The counter's reading." }
+        threshold: { type: integer, format: int64 }
+        method: { type: string, x-go-type-skip-optional-pointer: true }
+        host: { type: string, x-go-type-skip-optional-pointer: true }
+        path: { type: string, description: Without its query., x-go-type-skip-optional-pointer: true }
+        user_agent: { type: string, x-go-type-skip-optional-pointer: true }
+        setting: { type: string, description: "A threshold's id, `expire`, or a rate's name.", x-go-type-skip-optional-pointer: true }
+        old: { type: string, x-go-type-skip-optional-pointer: true }
+        new: { type: string, x-go-type-skip-optional-pointer: true }
+        backend: { type: string, x-go-type-skip-optional-pointer: true }
+        server: { type: string, x-go-type-skip-optional-pointer: true }
+        healthy: { type: boolean }
+        passed: { type: integer, format: uint64 }
+        denied: { type: integer, format: uint64 }
+        rejected: { type: integer, format: uint64 }
+        failed: { type: integer, format: uint64 }
+        banned: { type: integer }
+        open_connections: { type: integer }
+    EventList:
+      type: object
+      required: [items, total]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Event" } }
+        total: { type: integer, description: "Events that match, on any page." }
+        next_cursor: { type: string, description: Absent on the last page. }
+
+    Explanation:
+      type: object
+      required: [address, key, blocked, reasons, entries, history]
+      properties:
+        address: { type: string }
+        key: { type: string, description: What the address is counted under. }
+        blocked: { type: boolean }
+        reasons: { type: array, items: { $ref: "#/components/schemas/Reason" } }
+        entries:
+          description: The client's entry in each table that has one, by the table's name.
+          type: object
+          additionalProperties: { $ref: "#/components/schemas/Entry" }
+        history:
+          description: The client's last 50 stored events, newest first.
+          type: array
+          items: { $ref: "#/components/schemas/Event" }
+        history_error: { type: string, description: "Why the history is empty, if it could not be read." }
+    Reason:
+      description: One cause of a client being refused.
+      type: object
+      required: [source, reason, expires_at]
+      properties:
+        source:
+          type: string
+          description: >-
+            `rule` or `admin` for a ban, by who made it; `limit` for a counter that is over a
+            threshold; `config` for a rule that refuses the client whatever its counters say.
+        reason: { type: string, description: "The operator's words, or the rule." }
+        table: { type: string }
+        frontend: { type: string, description: For `limit` and `config`. }
+        since: { type: string, format: date-time, description: For a ban. }
+        expires_at: { type: string, format: date-time, nullable: true, description: "When it ends if the client keeps away, or null for never." }
+        sliding: { type: boolean, description: "For a ban, whether each attempt moves its end." }
+        refused: { type: integer, format: uint64, description: "For a ban, the refusals so far." }
+
+    Backend:
+      type: object
+      required: [name, servers]
+      properties:
+        name: { type: string }
+        servers: { type: array, items: { $ref: "#/components/schemas/Origin" } }
+    Origin:
+      description: One server of a backend.
+      type: object
+      required: [name, address, state, active, idle, responses]
+      properties:
+        name: { type: string }
+        address: { type: string }
+        state: { type: string, description: "`up` or `down` by the last connect, and `unknown` before the first." }
+        since: { type: string, format: date-time }
+        error: { type: string, description: Why it is down. }
+        active: { type: integer, description: Connections in use. }
+        idle: { type: integer, description: Connections kept for reuse. }
+        responses: { type: integer, format: uint64 }
+        mean_latency_ms: { type: number, format: double, description: "To the response's head, since the start." }
+    BackendList:
+      type: object
+      required: [items, total]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Backend" } }
+        total: { type: integer }
+
+    Session:
+      type: object
+      required: [role]
+      properties:
+        role: { type: string, description: "`admin` or `read`." }
     Status:
       type: object
       required: [version, started_at, listeners, totals, storage]
@@ -496,13 +837,14 @@ components:
         frontend: { type: string }
         address: { type: string }
     Totals:
-      description: Counts since the start, but for the first three.
+      description: Counts since the start, but for the first four.
       type: object
-      required: [banned, open_connections, max_connections, accepted, rejected, shed, passed, denied, invalid, failed, log_lines_dropped]
+      required: [banned, open_connections, max_connections, accepted, rejected, shed, passed, denied, invalid, failed, log_lines_dropped, events_dropped, subscribers]
       properties:
         banned: { type: integer, description: "Bans in force, in all tables." }
         open_connections: { type: integer }
         max_connections: { type: integer }
+        subscribers: { type: integer, description: Open feeds. }
         accepted: { type: integer, format: uint64, description: Connections let in. }
         rejected: { type: integer, format: uint64, description: Connections reset by a rule. }
         shed: { type: integer, format: uint64, description: Connections turned away at `max_connections`. }
@@ -511,6 +853,7 @@ components:
         invalid: { type: integer, format: uint64, description: Requests with a malformed or late head. }
         failed: { type: integer, format: uint64, description: "Passed requests answered 502, 503 or 504 by the proxy." }
         log_lines_dropped: { type: integer, format: uint64 }
+        events_dropped: { type: integer, format: uint64, description: Events that found a queue full on their way to the feed or the history. }
     Storage:
       type: object
       required: [path, healthy, unsaved, errors, dormant]

@@ -112,6 +112,14 @@ func New(options Options) (*Proxy, []Problem) {
 // Tables returns the stick tables, in the order of the config.
 func (p *Proxy) Tables() []*Table { return p.tables }
 
+// Banned counts the bans in force, in all tables.
+func (p *Proxy) Banned() (n int) {
+	for _, t := range p.tables {
+		n += t.Stats().Banned
+	}
+	return n
+}
+
 // Thresholds returns the thresholds, section by section.
 func (p *Proxy) Thresholds() []*Threshold { return p.thresholds }
 

@@ -195,3 +195,6 @@ func (t *Table) exportEntry(e *stick.Entry, wall clock.Wall) Entry {
 	}
 	return entry
 }
+
+// ParseRange reads an address or a CIDR range, as a Filter does.
+func ParseRange(text string) (netip.Prefix, error) { return stick.ParseRange(text) }

@@ -97,6 +97,9 @@ func (t *Table) SetTiming(timing Timing) {
 	t.table.SetTiming(next, clock.Now())
 }
 
+// Bans reports whether a client with this gpc0 is banned.
+func (t *Table) Bans(gpc0 uint32) bool { return t.table.Bans(gpc0) }
+
 // Key returns the key under which an address is counted, or an error that says
 // why the text is no key of this table.
 func (t *Table) Key(text string) (string, error) {
@@ -113,22 +116,25 @@ func (t *Table) HasRoomFor(presets []Record) bool {
 	return t.table.HasRoomFor(t.importRecords(presets), clock.Now())
 }
 
-// Preset makes each entry what its record describes. Lowering gpc0, or setting
-// it to zero, resets the other counters too. The records stay unsaved until
-// MarkSaved. The table must store gpc0.
-func (t *Table) Preset(records []Record) {
+// Preset makes each entry what its record describes, and returns the gpc0 that
+// each had before. Lowering gpc0, or setting it to zero, resets the other
+// counters too. The records stay unsaved until MarkSaved. The table must store
+// gpc0, and the keys must come from Key.
+func (t *Table) Preset(records []Record) (before []uint32) {
 	for _, r := range t.importRecords(records) {
-		t.table.Preset(r, clock.Now())
+		now := clock.Now()
+		before = append(before, t.table.Read(r.Key, stick.GPC0, now))
+		t.table.Preset(r, now)
 	}
+	return before
 }
 
-// Clear removes the entries that match f and returns how many there were.
-// Their removal stays unsaved until MarkSaved.
-func (t *Table) Clear(f Filter) (cleared int, err error) {
-	err = t.scan(f, func(e *stick.Entry) {
+// Clear removes the entries that match f, and calls cleared for each. Their
+// removal stays unsaved until MarkSaved.
+func (t *Table) Clear(f Filter, cleared func(key string, gpc0 uint32)) error {
+	return t.scan(f, func(e *stick.Entry) {
 		if t.table.Clear(e.Key, clock.Now()) {
-			cleared++
+			cleared(t.keying.Format(e.Key), e.GPC0)
 		}
 	})
-	return cleared, err
 }

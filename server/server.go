@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -15,7 +14,9 @@ import (
 
 	"stickler/proxy"
 	"stickler/server/internal/admin"
+	"stickler/server/internal/auth"
 	"stickler/server/internal/control"
+	"stickler/server/internal/feed"
 	"stickler/store"
 )
 
@@ -32,8 +33,11 @@ type Options struct {
 	DataDir string
 	// Admin is the admin plane's address.
 	Admin string
-	// Token is the admin token. Without it, the data directory supplies one.
-	Token string
+	// AdminCert and AdminKey name PEM files. With them the admin plane speaks TLS.
+	AdminCert, AdminKey string
+	// Token is the admin token and ReadToken the read-only one. The data
+	// directory supplies one that is empty.
+	Token, ReadToken string
 	// Drain is how long requests under way may take to finish at shutdown.
 	Drain   time.Duration
 	Version string
@@ -46,6 +50,7 @@ type Options struct {
 type Running struct {
 	Listeners []proxy.Listener
 	AdminURL  string
+	Token     string
 	// TokenFile is empty if the token was given in Options.
 	TokenFile string
 }
@@ -59,9 +64,9 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer o.Proxy.Close()
-	adminListener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(o.Admin, DefaultAdmin))
+	adminListener, adminURL, err := listenAdmin(ctx, &o)
 	if err != nil {
-		return fmt.Errorf("cannot open the admin address: %w; choose another with --admin", err)
+		return err
 	}
 	defer adminListener.Close() //nolint:errcheck // closed already unless starting failed
 
@@ -70,60 +75,75 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	running := Running{Listeners: o.Proxy.Listeners(), AdminURL: "http://" + adminListener.Addr().String()}
-	if o.Token == "" {
-		running.TokenFile = filepath.Join(filepath.Dir(db.Path()), "admin.token")
-		if o.Token, err = loadToken(running.TokenFile); err != nil {
-			return err
-		}
-	}
-	controller := control.New(o.Proxy, db, o.Log)
-	if err := controller.Restore(ctx); err != nil {
+	o.DataDir = filepath.Dir(db.Path())
+	config, err := assemble(ctx, &o, db)
+	if err != nil {
 		return err
 	}
+	defer advertise(&o, adminURL)()
 
+	running := Running{Listeners: o.Proxy.Listeners(), AdminURL: adminURL, Token: config.Tokens[auth.Admin]}
+	if o.Token == "" {
+		running.TokenFile = filepath.Join(o.DataDir, TokenFile)
+	}
 	for _, l := range running.Listeners {
 		o.Log.Info("listening", "frontend", l.Frontend, "address", l.Address)
 	}
-	o.Log.Info("ready", "version", o.Version, "admin", running.AdminURL, "data_dir", filepath.Dir(db.Path()), "token", cmp.Or(running.TokenFile, "as given"))
+	o.Log.Info("ready", "version", o.Version, "admin", adminURL, "data_dir", o.DataDir, "token", cmp.Or(running.TokenFile, "as given"))
 	if o.Ready != nil {
 		o.Ready(running)
 	}
-	return serve(ctx, o, controller, adminListener)
+	return serve(ctx, config, adminListener, cmp.Or(o.Drain, DefaultDrain))
 }
 
-func serve(ctx context.Context, o Options, controller *control.Controller, adminListener net.Listener) error {
+// assemble restores the saved state and builds the parts around it.
+func assemble(ctx context.Context, o *Options, db *store.Store) (config admin.Config, err error) {
+	config = admin.Config{Proxy: o.Proxy, Version: o.Version, Stopping: ctx.Done(), Log: o.Log}
+	if config.Tokens, err = loadTokens(o); err != nil {
+		return config, err
+	}
+	if config.Control, err = control.New(ctx, o.Proxy, db, o.Log); err != nil {
+		return config, err
+	}
+	sessions, err := db.Sessions(ctx)
+	config.Sessions = auth.NewSessions(config.Tokens, sessions, config.Control.SaveSessions)
+	config.Reporter = &feed.Reporter{Proxy: o.Proxy, Hub: config.Control.Hub(), Record: config.Control.Record, Log: o.Log}
+	return config, err
+}
+
+func serve(ctx context.Context, config admin.Config, adminListener net.Listener, drain time.Duration) error {
+	handler, closeFeeds := admin.New(config)
 	adminServer := &http.Server{
-		Handler: admin.New(admin.Config{
-			Proxy: o.Proxy, Control: controller, Token: o.Token, Version: o.Version, Stopping: ctx.Done(), Log: o.Log,
-		}),
+		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
-	// The admin plane and the snapshots carry on while connections drain.
+	// The admin plane, the feed and the snapshots carry on while connections drain.
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	var wg sync.WaitGroup
-	wg.Go(func() { controller.Run(lasting) })
+	wg.Go(func() { config.Control.Run(lasting) })
+	wg.Go(func() { config.Reporter.Run(lasting) })
 	wg.Go(func() {
 		if err := adminServer.Serve(adminListener); !errors.Is(err, http.ErrServerClosed) {
-			o.Log.Error("the admin plane has stopped; the proxy carries on", "error", err)
+			config.Log.Error("the admin plane has stopped; the proxy carries on", "error", err)
 		}
 	})
-	o.Proxy.Serve(ctx, cmp.Or(o.Drain, DefaultDrain))
+	config.Proxy.Serve(ctx, drain)
 
 	closing, cancel := context.WithTimeout(lasting, time.Second)
 	defer cancel()
+	closeFeeds()
 	if adminServer.Shutdown(closing) != nil {
 		_ = adminServer.Close() // its only error is from the listener, which is closed
 	}
 	stop()
 	wg.Wait()
-	if _, err := controller.Snapshot(context.WithoutCancel(ctx)); err != nil {
+	if _, err := config.Control.Snapshot(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	o.Log.Info("stopped")
+	config.Log.Info("stopped")
 	return nil
 }

@@ -6,8 +6,37 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
+
+	"stickler/server/internal/auth"
 )
+
+// The files, in the data directory, that hold the tokens that Options does not give.
+const (
+	TokenFile     = "admin.token"
+	ReadTokenFile = "read.token"
+)
+
+const shortToken = 16
+
+func loadTokens(o *Options) (tokens auth.Tokens, err error) {
+	tokens = auth.Tokens{auth.Admin: o.Token, auth.Reader: o.ReadToken}
+	for role, file := range map[auth.Role]string{auth.Admin: TokenFile, auth.Reader: ReadTokenFile} {
+		if tokens[role] == "" {
+			if tokens[role], err = loadToken(filepath.Join(o.DataDir, file)); err != nil {
+				return nil, err
+			}
+		}
+		if len(tokens[role]) < shortToken {
+			o.Log.Warn("a token is short enough to guess; use 16 or more random characters", "role", role)
+		}
+	}
+	if tokens[auth.Admin] == tokens[auth.Reader] {
+		return nil, errors.New("the read-only token is the same as the admin token; change one")
+	}
+	return tokens, nil
+}
 
 // loadToken returns the token in a file, which it creates or fills if need be.
 func loadToken(path string) (string, error) {

@@ -20,6 +20,11 @@ type Change struct {
 	Entries []Entry
 	// Overrides are saved, or removed if their Value equals their FileValue.
 	Overrides []Override
+	Events    []Event
+	// Retentions prune the history.
+	Retentions []Retention
+	// Sessions are saved, or removed if their End is zero.
+	Sessions []Session
 }
 
 // Commit returns once the change is on disk.
@@ -29,6 +34,8 @@ func (s *Store) Commit(ctx context.Context, change Change) error {
 		w := writer{tx: tx, statements: map[string]*sql.Stmt{}}
 		w.writeEntries(ctx, &change)
 		w.writeOverrides(ctx, change.Overrides)
+		w.writeEvents(ctx, &change)
+		w.writeSessions(ctx, change.Sessions)
 		if err = w.err; err == nil {
 			err = tx.Commit()
 		}

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
+	"os"
+	"sync"
 	"time"
 
 	"stickler/proxy"
@@ -13,6 +16,7 @@ import (
 
 type demoCommand struct {
 	Listen   address `default:"127.0.0.1:8080" help:"The address to listen on."`
+	Traffic  bool    `help:"Send requests to the demo from several loopback addresses, some of them abusive."`
 	runFlags `embed:""`
 }
 
@@ -31,7 +35,21 @@ func (c *demoCommand) Run(ctx context.Context) error {
 		defer origin.Close()      //nolint:errcheck // both last as long as the demo
 		r.Backend = append(r.Backend, backend(listener.Addr().String()))
 	}
-	return c.serve(ctx, proxy.Options{ConfigName: "demo", Config: r.configWith("ge 10")}, "stickler-demo", printTour)
+	ctx, stop := context.WithCancel(ctx)
+	var visitors sync.WaitGroup
+	defer visitors.Wait()
+	defer stop()
+	return c.serve(ctx, proxy.Options{ConfigName: "demo", Config: r.configWith("ge 10")}, demoState, func(running server.Running) {
+		printTour(running)
+		if !c.Traffic {
+			return
+		}
+		if traffic, err := newDemoTraffic(running.Listeners[0].Address); err != nil {
+			fmt.Fprintln(os.Stderr, "stickler: the demo runs without traffic:", err)
+		} else {
+			visitors.Go(func() { traffic.run(ctx) })
+		}
+	})
 }
 
 func printTour(running server.Running) {
@@ -40,7 +58,11 @@ func printTour(running server.Running) {
 		token = fmt.Sprintf("$(cat %q)", running.TokenFile)
 	}
 	fmt.Printf(`
-The demo is running. The 10th request in 10 seconds gets you banned. In another terminal:
+The demo is running. This link opens the dashboard, signed in:
+
+  %[2]s/#token=%[4]s
+
+The 10th request in 10 seconds gets you banned. In another terminal:
 
   # Get banned: nine answers, a 403, and then a reset
   for i in $(seq 11); do curl -sS http://%[1]s/; done
@@ -52,5 +74,5 @@ The demo is running. The 10th request in 10 seconds gets you banned. In another 
   curl -sS -H "Authorization: Bearer %[3]s" -X DELETE %[2]s/api/v1/tables/Abuse/entries/127.0.0.1
 
 Stop the demo with Ctrl-C.
-`, running.Listeners[0].Address, running.AdminURL, token)
+`, running.Listeners[0].Address, running.AdminURL, token, url.PathEscape(running.Token))
 }

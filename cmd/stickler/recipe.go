@@ -65,7 +65,8 @@ backend Abuse
 type address string
 
 func (a *address) UnmarshalText(text []byte) error {
-	u, err := url.Parse("http://" + strings.TrimPrefix(string(text), "http://"))
+	// STICKLER_ADMIN also serves the CLI, for which it may be a URL.
+	u, err := url.Parse("http://" + strings.TrimPrefix(strings.TrimPrefix(string(text), "http://"), "https://"))
 	if err != nil || strings.Trim(u.Path, "/") != "" || !isHostPort(u) {
 		return fmt.Errorf("%q is not an address; write one like 127.0.0.1:8080 or :8080", text)
 	}

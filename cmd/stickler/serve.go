@@ -29,6 +29,8 @@ type serveCommand struct {
 type runFlags struct {
 	DataDir      string   `placeholder:"DIR" help:"Where the database and the token are kept (default: /var/lib/stickler for root, else ~/.local/state/stickler)."`
 	Admin        address  `default:"${admin}" help:"The admin plane's address."`
+	AdminCert    string   `placeholder:"FILE" help:"A PEM certificate, with which the admin plane speaks TLS."`
+	AdminKey     string   `placeholder:"FILE" help:"Its key, if that is in another file."`
 	IPv6Prefix   int      `name:"ipv6-prefix" env:"STICKLER_IPV6_PREFIX" default:"64" help:"The prefix length that counts as one IPv6 client."`
 	AccessLog    string   `placeholder:"FILE" help:"Append a line for each request to this file; - is standard output."`
 	DrainTimeout duration `default:"${drain}" help:"How long requests under way may take to finish at shutdown."`
@@ -55,7 +57,7 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 		fmt.Print(options.Config)
 		return nil
 	}
-	return c.serve(ctx, options, "stickler", nil)
+	return c.serve(ctx, options, serveState, nil)
 }
 
 // serve runs a config. stateName names the data directory if no flag does.
@@ -79,10 +81,17 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 		return err
 	}
 	return server.Run(ctx, server.Options{
-		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), Token: strings.TrimSpace(os.Getenv("STICKLER_TOKEN")),
+		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), AdminCert: f.AdminCert, AdminKey: f.AdminKey,
+		Token: tokenFromEnv("STICKLER_TOKEN"), ReadToken: tokenFromEnv("STICKLER_READ_TOKEN"),
 		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log, Ready: ready,
 	})
 }
+
+// tokenFromEnv reads a token. Tokens have no flags, which every user can read in ps.
+func tokenFromEnv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// The names of the default data directories.
+const serveState, demoState = "stickler", "stickler-demo"
 
 func defaultDataDir(name string) (string, error) {
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {

@@ -2,23 +2,31 @@
 package admin
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
 
 	"stickler/proxy"
+	"stickler/server/internal/auth"
 	"stickler/server/internal/control"
+	"stickler/server/internal/feed"
+	"stickler/server/internal/metrics"
 )
 
 // Config holds what the admin plane works on.
 type Config struct {
-	Proxy   *proxy.Proxy
-	Control *control.Controller
-	Token   string
-	Version string
+	Proxy    *proxy.Proxy
+	Control  *control.Controller
+	Reporter *feed.Reporter
+	Tokens   auth.Tokens
+	Sessions *auth.Sessions
+	Version  string
 	// Stopping is closed when a shutdown begins.
 	Stopping <-chan struct{}
 	Log      *slog.Logger
@@ -27,17 +35,25 @@ type Config struct {
 // routes implements the generated StrictServerInterface.
 type routes struct {
 	Config
-	started time.Time
+	started     time.Time
+	throttle    auth.Throttle
+	subscribers subscribers
+	metrics     http.Handler
 }
 
-// New returns the admin plane's handler.
-func New(config Config) http.Handler {
+// New returns the admin plane's handler. closeFeeds ends its WebSockets, which
+// an http.Server's shutdown does not.
+func New(config Config) (handler http.Handler, closeFeeds func()) {
 	a := &routes{Config: config, started: time.Now().UTC().Truncate(time.Second)}
+	a.subscribers.open = map[*http.Request]context.CancelCauseFunc{}
+	a.metrics = metrics.Handler(metrics.Sources{Version: a.Version, Proxy: a.Proxy, Control: a.Control, Admin: func() metrics.Admin {
+		return metrics.Admin{Subscribers: a.subscribers.count(), Stalled: a.subscribers.stalled.Load(), WrongTokens: a.throttle.Failures()}
+	}})
 	router := chi.NewRouter()
-	router.Use(a.authenticate, keepKeyWhole, readBody)
-	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
-		writeProblem(w, problemf(http.StatusNotFound, "", "there is no route %q; /openapi.yaml lists them", r.URL.Path))
-	})
+	router.Use(secureHeaders, a.authenticate, keepKeyWhole, middleware.GetHead, readBody)
+	router.Get("/", serveDashboard)
+	router.Get("/static/*", serveDashboard)
+	router.NotFound(notFound)
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		allowed := allowedMethods(router, r)
 		w.Header().Set("Allow", allowed)
@@ -45,7 +61,11 @@ func New(config Config) http.Handler {
 	})
 	strict := NewStrictHandlerWithOptions(a, []StrictMiddlewareFunc{refuseUnknown},
 		StrictHTTPServerOptions{RequestErrorHandlerFunc: a.fail, ResponseErrorHandlerFunc: a.fail})
-	return HandlerWithOptions(strict, ChiServerOptions{BaseRouter: router, ErrorHandlerFunc: a.fail})
+	return HandlerWithOptions(strict, ChiServerOptions{BaseRouter: router, ErrorHandlerFunc: a.fail}), a.subscribers.close
+}
+
+func notFound(w http.ResponseWriter, r *http.Request) {
+	writeProblem(w, problemf(http.StatusNotFound, "", "there is no route %q; /openapi.yaml lists them", r.URL.Path))
 }
 
 func allowedMethods(router chi.Router, r *http.Request) string {
@@ -58,11 +78,13 @@ func allowedMethods(router chi.Router, r *http.Request) string {
 	return strings.Join(allowed, ", ")
 }
 
+var slashedKey = regexp.MustCompile(`^(/api/v1/(?:tables/[^/]+/entries|explain)/[^/]+)/([^/]+)$`)
+
 // keepKeyWhole lets a key such as 2001:db8::/64 be typed with its slash unescaped.
 func keepKeyWhole(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if route, key, found := strings.Cut(r.URL.EscapedPath(), "/entries/"); found && strings.Contains(key, "/") && route != "/api/v1/tables" {
-			r.URL.RawPath = route + "/entries/" + strings.ReplaceAll(key, "/", "%2F")
+		if parts := slashedKey.FindStringSubmatch(r.URL.EscapedPath()); parts != nil {
+			r.URL.RawPath = parts[1] + "%2F" + parts[2]
 		}
 		next.ServeHTTP(w, r)
 	})

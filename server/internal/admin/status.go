@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"time"
 
@@ -28,14 +29,19 @@ func (a *routes) GetSpecification(context.Context, GetSpecificationRequestObject
 	return GetSpecification200ApplicationYamlResponse{Body: strings.NewReader(stickler.OpenAPI())}, nil
 }
 
+func (a *routes) GetMetrics(ctx context.Context, _ GetMetricsRequestObject) (GetMetricsResponseObject, error) {
+	return rawAnswer(func(w http.ResponseWriter) error {
+		a.metrics.ServeHTTP(w, callerOf(ctx).request)
+		return nil
+	}), nil
+}
+
 func (a *routes) GetStatus(context.Context, GetStatusRequestObject) (GetStatusResponseObject, error) {
 	t := a.Proxy.Totals()
 	totals := api.Totals{
 		OpenConnections: t.Open, MaxConnections: t.MaxOpen, Accepted: t.Accepted, Rejected: t.Rejected, Shed: t.Shed,
 		Passed: t.Passed, Denied: t.Denied, Invalid: t.Invalid, Failed: t.Failed, LogLinesDropped: t.LogLinesDropped,
-	}
-	for _, table := range a.Proxy.Tables() {
-		totals.Banned += table.Stats().Banned
+		Banned: a.Proxy.Banned(), Subscribers: a.subscribers.count(), EventsDropped: a.Control.EventsDropped(),
 	}
 	return GetStatus200JSONResponse{
 		Version: a.Version, StartedAt: a.started, Totals: totals, Storage: a.Control.Storage(),

@@ -42,6 +42,25 @@ func (a *routes) ResetThreshold(ctx context.Context, r ResetThresholdRequestObje
 	return ResetThreshold200JSONResponse{OneThresholdJSONResponse(thresholdModel(t))}, err
 }
 
+func (a *routes) GetDistribution(_ context.Context, r GetDistributionRequestObject) (GetDistributionResponseObject, error) {
+	t, err := a.Control.Threshold(r.ID)
+	if err != nil {
+		return nil, err
+	}
+	d := GetDistribution200JSONResponse{Value: t.Info().Value, Items: []api.Share{}}
+	if r.Params.Value != nil {
+		d.Value = int64(*r.Params.Value)
+	}
+	for _, share := range t.Distribution() {
+		d.Items = append(d.Items, api.Share{Reading: share.Reading, Clients: share.Clients, Banned: share.Banned})
+		if t.Holds(share.Reading, d.Value) {
+			d.Caught += share.Clients
+		}
+	}
+	d.Total = len(d.Items)
+	return d, nil
+}
+
 func thresholdModel(t *proxy.Threshold) api.Threshold {
 	info := t.Info()
 	return api.Threshold{

@@ -1,5 +1,5 @@
 // Package control is the one writer of Stickler's state. An operator's change
-// is validated, committed, applied and answered, in that order; what the rules
+// is validated, committed, applied, announced and answered, in that order; what the rules
 // change is written behind them in snapshots.
 package control
 
@@ -9,8 +9,10 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
 
 	"stickler/proxy"
+	"stickler/server/internal/feed"
 	"stickler/store"
 )
 
@@ -22,14 +24,30 @@ type Controller struct {
 
 	// mu is held from reading what to write until memory agrees with the disk.
 	// That is why a late snapshot cannot undo a clear.
-	mu sync.Mutex
+	mu         sync.Mutex
+	lastPrune  time.Time
+	sincePrune int // events written
 
-	health health
+	hub            *feed.Hub
+	audit, history eventQueue
+	health         health
 }
 
-// New returns a Controller. Call Restore before the proxy serves.
-func New(p *proxy.Proxy, db *store.Store, log *slog.Logger) *Controller {
-	return &Controller{proxy: p, db: db, log: log}
+// New restores the saved state into a proxy that is not yet serving.
+func New(ctx context.Context, p *proxy.Proxy, db *store.Store, log *slog.Logger) (*Controller, error) {
+	lastSeq, err := db.LastSeq(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Controller{proxy: p, db: db, log: log, hub: feed.NewHub(lastSeq), health: health{caughtUp: time.Now()}}
+	return c, c.restore(ctx)
+}
+
+// SaveSessions writes sessions as a store.Change does.
+func (c *Controller) SaveSessions(ctx context.Context, sessions []store.Session) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.commitLocked(ctx, store.Change{Sessions: sessions})
 }
 
 // Kind is why a request was refused.

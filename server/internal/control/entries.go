@@ -62,8 +62,28 @@ func (c *Controller) preset(
 	if !table.HasRoomFor(records) {
 		return nil, api.Outcome{}, Errorf(Conflict, "", `table %q has room for %d entries set by operators, and this would need more; clear some, or raise its "size"`, info.Name, info.Size)
 	}
-	durable, err := c.changeEntriesLocked(ctx, table, store.Change{Entries: toRows(table, records)}, records, volatile, func() { table.Preset(records) })
+	durable, err := c.changeEntriesLocked(ctx, table, store.Change{Entries: toRows(table, records)}, records, volatile, func() []api.Event {
+		var events digest
+		for i, before := range table.Preset(records) {
+			events.add(presetEvent(table, &records[i], before))
+		}
+		return events.list()
+	})
 	return records, api.Outcome{Count: len(records), Durable: durable}, err
+}
+
+// presetEvent describes the preset of an entry whose gpc0 was before.
+func presetEvent(table *proxy.Table, r *proxy.Record, before uint32) api.Event {
+	event := api.Event{Type: api.EventPreset, Table: table.Name(), Key: r.Key, GPC0: r.GPC0, Source: r.Source, Reason: r.Reason}
+	if table.Bans(r.GPC0) {
+		event.Type = api.EventBan
+	} else if table.Bans(before) {
+		event.Type = api.EventUnban
+	}
+	if r.GPC0 > 0 && !r.End.IsZero() {
+		event.ExpiresAt = &r.End
+	}
+	return event
 }
 
 // newRecord validates a preset. With an error it names the field at fault.
@@ -104,8 +124,17 @@ func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy
 	} else {
 		change.Entries = toRows(table, removals)
 	}
-	outcome.Durable, err = c.changeEntriesLocked(ctx, table, change, removals, volatile, func() {
-		outcome.Count, _ = table.Clear(filter) // the filter has been checked
+	outcome.Durable, err = c.changeEntriesLocked(ctx, table, change, removals, volatile, func() []api.Event {
+		var events digest
+		_ = table.Clear(filter, func(key string, gpc0 uint32) { // the filter has been checked
+			outcome.Count++
+			event := api.Event{Type: api.EventClear, Table: table.Name(), Key: key}
+			if table.Bans(gpc0) {
+				event.Type = api.EventUnban
+			}
+			events.add(event)
+		})
+		return events.list()
 	})
 	if outcome.Durable && change.ClearTables != nil {
 		c.health.forgetDormant(table.Name())
@@ -132,17 +161,19 @@ func removalsFor(table *proxy.Table, filter proxy.Filter) ([]proxy.Record, error
 	return removals, err
 }
 
-// changeEntriesLocked commits a change, which saves the records, and applies it.
+// changeEntriesLocked commits a change, which saves the records, then applies
+// and announces it.
 func (c *Controller) changeEntriesLocked(
-	ctx context.Context, table *proxy.Table, change store.Change, records []proxy.Record, volatile bool, apply func(),
+	ctx context.Context, table *proxy.Table, change store.Change, records []proxy.Record, volatile bool, apply func() []api.Event,
 ) (durable bool, err error) {
 	if err = c.commitLocked(ctx, change); err != nil && !volatile {
 		return false, unavailable(err, "mend that, or add ?volatile=true to apply the change in memory now and save it later")
 	}
-	apply()
+	events := apply()
 	if err == nil {
 		table.MarkSaved(records)
 	}
+	c.announceLocked(ctx, events)
 	return err == nil, nil
 }
 

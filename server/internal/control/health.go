@@ -16,6 +16,7 @@ type health struct {
 	failure   error
 	failures  uint64
 	lastWrite *time.Time
+	caughtUp  time.Time              // every change of an entry from before this is on disk
 	dormant   map[string][]time.Time // the ends of the entries that could not be restored, by table
 }
 
@@ -36,6 +37,19 @@ func (h *health) healthy() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.failure == nil
+}
+
+func (h *health) catchUp(to time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.caughtUp = to
+}
+
+// SnapshotLag returns the age of the oldest change that may not be on disk.
+func (c *Controller) SnapshotLag() time.Duration {
+	c.health.mu.Lock()
+	defer c.health.mu.Unlock()
+	return time.Since(c.health.caughtUp)
 }
 
 func (h *health) forgetDormant(table string) {

@@ -2,15 +2,17 @@ package control
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"stickler/proxy"
+	"stickler/server/internal/feed"
 	"stickler/store"
 )
 
-// Restore loads the saved overrides and entries into the proxy, and removes
+// restore loads the saved overrides and entries into the proxy, and removes
 // from the database those that no longer apply.
-func (c *Controller) Restore(ctx context.Context) error {
+func (c *Controller) restore(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	retired, err := c.restoreOverrides(ctx)
@@ -40,6 +42,9 @@ func (c *Controller) restoreOverrides(ctx context.Context) (retired []store.Over
 			}
 		}
 		c.log.Warn("an override is retired, because the config has changed", "setting", o.Setting, "value", o.Value, "old_file_value", o.FileValue, "file_value", s.fileValue)
+		event := settingEvent(o.Setting, o.Value, s.fileValue)
+		event.Actor, event.Reason = "config", fmt.Sprintf("the override is retired: the file no longer has the value %s that it replaced", o.FileValue)
+		c.Record(event)
 		retired = append(retired, store.Override{Setting: o.Setting})
 	}
 	return retired, err
@@ -52,6 +57,7 @@ func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, e
 		tables[table.Name()] = table
 	}
 	start, restored, dormant := time.Now(), 0, map[string][]time.Time{}
+	var expiries digest
 	err = c.db.Entries(ctx, func(e store.Entry) {
 		record := proxy.Record{
 			Key: e.Key, GPC0: e.GPC0, Source: e.Source, Reason: e.Reason,
@@ -60,6 +66,9 @@ func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, e
 		switch table := tables[e.Table]; {
 		case hasEnded(e.End, start):
 			ended = append(ended, store.Entry{Table: e.Table, Key: e.Key})
+			if table == nil || table.Bans(e.GPC0) {
+				expiries.add(feed.EndEvent(proxy.BanEnd{Table: e.Table, Record: record}))
+			}
 		case table != nil && table.Restore(record):
 			restored++
 		default:
@@ -68,6 +77,9 @@ func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, e
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, event := range expiries.list() {
+		c.Record(event)
 	}
 	c.health.dormant = dormant
 	for table, ends := range dormant {

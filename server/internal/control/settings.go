@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -111,6 +112,7 @@ type edit struct {
 func (c *Controller) editLocked(ctx context.Context, edits ...edit) error {
 	var change store.Change
 	var applies []func()
+	var events []api.Event
 	for _, e := range edits {
 		usual, apply, err := e.prepare(e.to, &change)
 		if err != nil {
@@ -118,6 +120,9 @@ func (c *Controller) editLocked(ctx context.Context, edits ...edit) error {
 		}
 		change.Overrides = append(change.Overrides, store.Override{Setting: e.name, Value: usual, FileValue: e.fileValue})
 		applies = append(applies, apply)
+		if usual != e.value {
+			events = append(events, settingEvent(e.name, e.value, usual))
+		}
 	}
 	if err := c.commitLocked(ctx, change); err != nil {
 		return unavailable(err, "mend that and try again")
@@ -125,7 +130,18 @@ func (c *Controller) editLocked(ctx context.Context, edits ...edit) error {
 	for _, apply := range applies {
 		apply()
 	}
+	c.announceLocked(ctx, events)
 	return nil
+}
+
+// settingEvent needs only a setting's name, since the setting may be gone.
+func settingEvent(name, from, to string) api.Event {
+	kind, rest, _ := strings.Cut(name, "/")
+	if kind == "threshold" {
+		return api.Event{Type: api.EventThreshold, Setting: rest, Old: from, New: to}
+	}
+	table, counter, _ := strings.Cut(rest, "/")
+	return api.Event{Type: api.EventSetting, Table: table, Setting: cmp.Or(counter, kind), Old: from, New: to}
 }
 
 // SetThreshold gives a threshold a value. The file's value removes the override.

@@ -24,7 +24,8 @@ func (c *Controller) Run(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			if written, err := c.writeUnsaved(ctx); written == 0 && err == nil && !c.health.healthy() {
+			// Bans go first, and the history a batch at a time, so that it never holds them up.
+			if _, err := c.writeUnsaved(ctx); err == nil && c.writeEvents(ctx, false) == nil && !c.health.healthy() {
 				c.probe(ctx)
 			}
 		case <-ctx.Done():
@@ -42,12 +43,15 @@ func (c *Controller) probe(ctx context.Context) {
 }
 
 // Snapshot writes every flagged entry that differs at all from its saved form,
-// and returns how many there were.
+// and returns how many there were. It also brings the history up to date.
 func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
 	for _, table := range c.proxy.Tables() {
 		table.IncludeDrift()
 	}
-	if written, err = c.writeUnsaved(ctx); err != nil {
+	if written, err = c.writeUnsaved(ctx); err == nil {
+		err = c.writeEvents(ctx, true)
+	}
+	if err != nil {
 		return written, Errorf(Unavailable, "", "the snapshot failed: %v", err)
 	}
 	return written, nil
@@ -55,6 +59,7 @@ func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
 
 // writeUnsaved stops at the backlog that it found, so a flood cannot keep it going.
 func (c *Controller) writeUnsaved(ctx context.Context) (written int, err error) {
+	start := time.Now()
 	for _, table := range c.proxy.Tables() {
 		for left := table.Backlog(); left > 0; left -= snapshotBatch {
 			n, err := c.writeBatch(ctx, table)
@@ -63,6 +68,7 @@ func (c *Controller) writeUnsaved(ctx context.Context) (written int, err error) 
 			}
 		}
 	}
+	c.health.catchUp(start)
 	return written, nil
 }
 

@@ -1,0 +1,53 @@
+package admin
+
+import (
+	"context"
+
+	"stickler/api"
+	"stickler/server/internal/control"
+	"stickler/store"
+)
+
+const explainedEvents = 50
+
+func (a *routes) Explain(ctx context.Context, r ExplainRequestObject) (ExplainResponseObject, error) {
+	key, err := a.Proxy.Key(r.Address)
+	if err != nil {
+		return nil, control.Errorf(control.Invalid, "address", "%v", err)
+	}
+	x := api.Explanation{Address: r.Address, Key: key, Reasons: []api.Reason{}, Entries: map[string]api.Entry{}, History: []api.Event{}}
+	for _, table := range a.Proxy.Tables() {
+		if e, _ := findEntry(table, key); e != nil { // the key has been checked
+			x.Entries[table.Name()] = entryModel(*e)
+			if e.Banned {
+				x.Reasons = append(x.Reasons, api.Reason{
+					Source: e.Source, Reason: e.Reason, Table: new(table.Name()),
+					Since: &e.Since, ExpiresAt: unlessZero(e.End), Sliding: &e.Sliding, Refused: &e.Refused,
+				})
+			}
+		}
+	}
+	blocks, err := a.Proxy.Blocks(r.Address)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range blocks {
+		if x.Entries[b.Table].Banned {
+			continue // the rule enforces a ban that is listed already
+		}
+		source := "limit"
+		if b.Table == "" {
+			source = "config"
+		}
+		x.Reasons = append(x.Reasons, api.Reason{Source: source, Reason: b.Rule, Table: unlessZero(b.Table), Frontend: &b.Frontend, ExpiresAt: unlessZero(b.Until)})
+	}
+	x.Blocked = len(x.Reasons) > 0
+
+	// The verdict comes from memory, and is needed most when the disk is failing.
+	if history, err := a.Control.History(ctx, store.EventQuery{Key: key, Limit: explainedEvents}, ""); err != nil {
+		x.HistoryError = new(err.Error())
+	} else {
+		x.History = history.Items
+	}
+	return Explain200JSONResponse(x), nil
+}

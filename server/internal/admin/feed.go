@@ -1,0 +1,121 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"stickler/proxy"
+	"stickler/server/internal/control"
+	"stickler/server/internal/feed"
+)
+
+const maxSubscribers = 256
+
+// subscribers tracks the open feeds, which net/http forgets once they are upgraded.
+type subscribers struct {
+	mu      sync.Mutex
+	open    map[*http.Request]context.CancelCauseFunc
+	closed  bool
+	running sync.WaitGroup
+	stalled atomic.Uint64
+}
+
+func (s *subscribers) add(r *http.Request, end context.CancelCauseFunc) (ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ok = !s.closed && len(s.open) < maxSubscribers; ok {
+		s.open[r] = end
+		s.running.Add(1)
+	}
+	return ok
+}
+
+func (s *subscribers) remove(r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.open, r)
+	s.running.Done()
+}
+
+func (s *subscribers) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.open)
+}
+
+func (s *subscribers) close() {
+	s.mu.Lock()
+	s.closed = true
+	for _, end := range s.open {
+		end(nil)
+	}
+	s.mu.Unlock()
+	s.running.Wait()
+}
+
+// rawAnswer is an answer that the generated types cannot express.
+type rawAnswer func(http.ResponseWriter) error
+
+func (f rawAnswer) VisitGetFeedResponse(w http.ResponseWriter) error    { return f(w) }
+func (f rawAnswer) VisitGetMetricsResponse(w http.ResponseWriter) error { return f(w) }
+
+func (a *routes) GetFeed(ctx context.Context, r GetFeedRequestObject) (_ GetFeedResponseObject, err error) {
+	p, filter := r.Params, feed.Filter{Table: or(r.Params.Table, "")}
+	if filter.Types, err = parseTypes(p.Type); err != nil {
+		return nil, err
+	}
+	if p.Table != nil {
+		if _, err := a.Control.Table(*p.Table); err != nil {
+			return nil, err
+		}
+	}
+	if p.Key != nil {
+		if filter.Range, err = proxy.ParseRange(*p.Key); err != nil {
+			return nil, control.Errorf(control.Invalid, "key", "%v", err)
+		}
+	}
+	after := or(p.Since, a.Control.Hub().Last())
+	return rawAnswer(func(w http.ResponseWriter) error { return a.subscribe(ctx, w, filter, after) }), nil
+}
+
+func (a *routes) subscribe(ctx context.Context, w http.ResponseWriter, filter feed.Filter, after int64) error {
+	c := callerOf(ctx)
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	if !a.subscribers.add(c.request, end) {
+		return control.Errorf(control.Unavailable, "", "no more feeds can be opened now; the limit is %d", maxSubscribers)
+	}
+	defer a.subscribers.remove(c.request)
+
+	// The library's default check of the origin is the one wanted: the same host and port, or none.
+	upgrader := websocket.Upgrader{
+		HandshakeTimeout: 10 * time.Second,
+		Error: func(w http.ResponseWriter, _ *http.Request, status int, reason error) {
+			writeProblem(w, problemf(status, "", "%v; follow the feed with a WebSocket client, such as \"stickler watch\"", reason))
+		},
+	}
+	conn, err := upgrader.Upgrade(w, c.request, nil)
+	if err != nil {
+		return nil //nolint:nilerr // the upgrader has answered
+	}
+	if c.session != nil {
+		go func() {
+			select {
+			case <-c.session.Ended:
+			case <-time.After(time.Until(c.session.End)):
+			case <-ctx.Done():
+			}
+			end(feed.ErrSignedOut)
+		}()
+	}
+	if errors.Is(a.Control.Hub().Serve(ctx, conn, filter, after), feed.ErrStalled) {
+		a.subscribers.stalled.Add(1)
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package control
+
+import (
+	"slices"
+
+	"stickler/api"
+)
+
+// maxNamed is how many entries one change may announce one by one.
+const maxNamed = 100
+
+// digest gathers the events of one change. If there are too many, one for each
+// table and type stands for them, with their count and what they all share.
+type digest struct {
+	named, summaries []api.Event
+}
+
+func (d *digest) add(e api.Event) {
+	if len(d.named) <= maxNamed {
+		d.named = append(d.named, e)
+	}
+	i := slices.IndexFunc(d.summaries, func(s api.Event) bool { return s.Type == e.Type && s.Table == e.Table })
+	if i < 0 {
+		i = len(d.summaries)
+		d.summaries = append(d.summaries, api.Event{Type: e.Type, Table: e.Table, Source: e.Source, Reason: e.Reason, ExpiresAt: e.ExpiresAt})
+	}
+	s := &d.summaries[i]
+	s.Count++
+	if s.Reason != e.Reason {
+		s.Reason = ""
+	}
+	if s.Source != e.Source {
+		s.Source = ""
+	}
+	if s.ExpiresAt != nil && (e.ExpiresAt == nil || e.ExpiresAt.After(*s.ExpiresAt)) {
+		s.ExpiresAt = e.ExpiresAt // the last to end
+	}
+}
+
+func (d *digest) list() []api.Event {
+	if len(d.named) > maxNamed {
+		return d.summaries
+	}
+	return d.named
+}

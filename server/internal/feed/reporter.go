@@ -1,0 +1,117 @@
+package feed
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"stickler/api"
+	"stickler/proxy"
+)
+
+const (
+	// namedClients is how many clients a second get a deny or reject event of their own.
+	namedClients = 20
+	trafficKept  = 600 // seconds
+)
+
+// Reporter turns what a proxy does by itself into events.
+type Reporter struct {
+	Proxy *proxy.Proxy
+	Hub   *Hub
+	// Record publishes an event that belongs in the history. It must not wait for the disk.
+	Record func(api.Event)
+	Log    *slog.Logger
+
+	mu      sync.Mutex
+	traffic []api.Event
+}
+
+// Run reports until ctx ends.
+func (r *Reporter) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() { r.Proxy.Watch(ctx, func(e proxy.Event) { r.Record(r.translate(e)) }) })
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for before := (proxy.Totals{}); ; {
+		select {
+		case <-ticker.C:
+			before = r.summarize(before)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *Reporter) translate(e proxy.Event) api.Event {
+	switch {
+	case e.Ban != nil:
+		b := e.Ban
+		event := api.Event{
+			Type: api.EventBan, Table: b.Table, Key: b.Key, GPC0: b.GPC0, Source: proxy.SourceRule, Reason: b.Rule, Rule: b.Rule,
+			Method: b.Method, Host: b.Host, Path: b.Path, UserAgent: b.UserAgent,
+		}
+		if !b.End.IsZero() {
+			event.ExpiresAt = &b.End
+		}
+		if b.Counter != "" {
+			event.Counter, event.Rate, event.Threshold = b.Counter, &b.Reading, &b.Threshold
+		}
+		return event
+	case e.End != nil:
+		return EndEvent(*e.End)
+	}
+	h := e.Health
+	event := api.Event{Type: api.EventBackend, Backend: h.Backend, Server: h.Server, Healthy: new(h.Err == nil)}
+	if h.Err != nil {
+		event.Reason = h.Err.Error()
+		r.Log.Warn("server is down", "backend", h.Backend, "server", h.Server, "error", h.Err)
+	} else {
+		r.Log.Info("server is up", "backend", h.Backend, "server", h.Server)
+	}
+	return event
+}
+
+// EndEvent describes a ban that ran out or was evicted.
+func EndEvent(end proxy.BanEnd) api.Event {
+	event := api.Event{Type: api.EventExpire, Table: end.Table, Key: end.Key, Source: end.Source, Reason: end.Reason, Since: &end.Since, Count: end.Refused}
+	if end.Evicted {
+		event.Type = api.EventEvict
+	}
+	return event
+}
+
+// summarize publishes what has happened since the totals were as before, and
+// returns them as they are now.
+func (r *Reporter) summarize(before proxy.Totals) proxy.Totals {
+	for _, refusals := range r.Proxy.TakeRefusals(namedClients) {
+		event := api.Event{Type: api.EventDeny, Key: refusals.Key, Count: refusals.Count, Rule: refusals.Rule, Table: refusals.Table}
+		if refusals.Rejected {
+			event.Type = api.EventReject
+		}
+		r.Hub.Publish(&event)
+	}
+	now := r.Proxy.Totals()
+	if lost := now.EventsDropped - before.EventsDropped; lost > 0 {
+		r.Hub.Publish(&api.Event{Type: api.EventGap, Count: lost})
+	}
+	traffic := api.Event{
+		Type: api.EventTraffic, Banned: new(r.Proxy.Banned()), OpenConnections: &now.Open,
+		Passed: new(now.Passed - before.Passed), Denied: new(now.Denied - before.Denied),
+		Rejected: new(now.Rejected - before.Rejected), Failed: new(now.Failed - before.Failed),
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Hub.Publish(&traffic)
+	r.traffic = append(r.traffic[max(0, len(r.traffic)+1-trafficKept):], traffic)
+	return now
+}
+
+// Traffic returns the latest traffic events, oldest first.
+func (r *Reporter) Traffic() []api.Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return append([]api.Event{}, r.traffic...)
+}

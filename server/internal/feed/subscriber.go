@@ -1,0 +1,123 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"stickler/api"
+	"stickler/proxy"
+)
+
+const (
+	pingInterval = 15 * time.Second
+	pongTimeout  = 45 * time.Second
+	writeTimeout = 10 * time.Second
+	// maxInbound bounds a message from a subscriber, which has nothing to say.
+	maxInbound = 1024
+)
+
+// Filter selects events. A field with its zero value selects all.
+type Filter struct {
+	Types []string
+	Table string
+	Range netip.Prefix
+}
+
+func (f *Filter) passes(m *Message) bool {
+	switch {
+	case m.Type == api.EventGap:
+		return true
+	case f.Types != nil && !slices.Contains(f.Types, m.Type):
+		return false
+	case m.Type == api.EventTraffic:
+		return true
+	case f.Table != "" && f.Table != m.Table:
+		return false
+	case f.Range.IsValid():
+		client, err := proxy.ParseRange(m.Key)
+		return err == nil && f.Range.Overlaps(client)
+	}
+	return true
+}
+
+// ErrSignedOut is the cause with which to end a subscriber's context at sign-out.
+var ErrSignedOut = errors.New("signed out")
+
+// ErrStalled means that a subscriber was dropped for not keeping up.
+var ErrStalled = errors.New("the subscriber has stalled")
+
+// Serve sends the events after a seq to conn until ctx ends or the subscriber
+// leaves or stalls. It closes conn.
+func (h *Hub) Serve(ctx context.Context, conn *websocket.Conn, filter Filter, after int64) error {
+	sending, stop := context.WithCancelCause(ctx)
+	var wg sync.WaitGroup
+	wg.Go(func() { stop(readUntilGone(conn)) })
+	wg.Go(func() { stop(h.send(sending, conn, filter, after)) })
+	ticker := time.NewTicker(pingInterval)
+	defer ticker.Stop()
+	for sending.Err() == nil {
+		select {
+		case <-ticker.C:
+			if err := conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)); err != nil {
+				stop(err)
+			}
+		case <-sending.Done():
+		}
+	}
+	cause := context.Cause(sending)
+	if ctx.Err() != nil {
+		farewell := websocket.FormatCloseMessage(websocket.CloseGoingAway, "shutting down")
+		if errors.Is(cause, ErrSignedOut) {
+			farewell = websocket.FormatCloseMessage(websocket.ClosePolicyViolation, cause.Error())
+		}
+		_ = conn.WriteControl(websocket.CloseMessage, farewell, time.Now().Add(250*time.Millisecond)) // a courtesy
+	}
+	_ = conn.NetConn().SetDeadline(time.Now()) // or closing TLS would wait on a stalled peer
+	_ = conn.Close()
+	wg.Wait()
+	if timeout, ok := errors.AsType[net.Error](cause); ok && timeout.Timeout() && ctx.Err() == nil {
+		return ErrStalled
+	}
+	return nil
+}
+
+// readUntilGone makes the library answer pings and notice pongs and closes.
+func readUntilGone(conn *websocket.Conn) error {
+	extend := func(string) error { return conn.SetReadDeadline(time.Now().Add(pongTimeout)) }
+	conn.SetReadLimit(maxInbound)
+	conn.SetPongHandler(extend)
+	err := extend("")
+	for err == nil {
+		_, _, err = conn.ReadMessage()
+	}
+	return err
+}
+
+func (h *Hub) send(ctx context.Context, conn *websocket.Conn, filter Filter, after int64) error {
+	for ctx.Err() == nil {
+		messages, published := h.Read(after)
+		for _, m := range messages {
+			if after = m.Seq; !filter.passes(m) {
+				continue
+			}
+			_ = conn.SetWriteDeadline(time.Now().Add(writeTimeout)) // it only notes the time
+			if err := conn.WriteMessage(websocket.TextMessage, m.JSON); err != nil {
+				return err
+			}
+		}
+		if published != nil {
+			select {
+			case <-published:
+			case <-ctx.Done():
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+// Package metrics serves Prometheus metrics. Each is read from its source at
+// scrape time, so requests do no work for them, and none has a label per client.
+package metrics
+
+import (
+	"maps"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"stickler/proxy"
+	"stickler/server/internal/control"
+)
+
+// Sources is where the figures come from.
+type Sources struct {
+	Version string
+	Proxy   *proxy.Proxy
+	Control *control.Controller
+	Admin   func() Admin
+}
+
+// Admin holds the admin plane's own figures.
+type Admin struct {
+	Subscribers          int
+	Stalled, WrongTokens uint64
+}
+
+// Handler returns the handler for /metrics.
+func Handler(sources Sources) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector(sources), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+type collector Sources
+
+// Describe describes nothing, since the labels depend on the config.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(metrics chan<- prometheus.Metric) {
+	out := sink{metrics: metrics}
+	out.with("version", c.Version).gauge("build_info", "Always 1.", 1)
+	c.collectTraffic(out)
+	c.collectTables(out)
+	c.collectServers(out)
+
+	storage, admin := c.Control.Storage(), c.Admin()
+	out.gauge("storage_healthy", "1 if the last write to the database succeeded.", boolean(storage.Healthy))
+	out.gauge("snapshot_backlog", "Flagged entries that wait for a snapshot.", float64(storage.Unsaved))
+	out.gauge("snapshot_lag_seconds", "Time since the last snapshot that left nothing older unsaved.", c.Control.SnapshotLag().Seconds())
+	out.counter("snapshot_errors_total", "Writes to the database that failed.", storage.Errors)
+	out.counter("events_dropped_total", "Events that found a queue full on their way to the feed or the history.", c.Control.EventsDropped())
+	out.gauge("feed_subscribers", "Open feeds.", float64(admin.Subscribers))
+	out.counter("feed_stalled_total", "Subscribers dropped for not keeping up.", admin.Stalled)
+	out.counter("admin_wrong_tokens_total", "Admin calls with a wrong token.", admin.WrongTokens)
+}
+
+func (c collector) collectTraffic(out sink) {
+	t := c.Proxy.Totals()
+	for verdict, n := range map[string]uint64{"passed": t.Passed, "denied": t.Denied, "invalid": t.Invalid} {
+		out.with("verdict", verdict).counter("requests_total", "Requests, by verdict.", n)
+	}
+	for verdict, n := range map[string]uint64{"accepted": t.Accepted, "rejected": t.Rejected, "shed": t.Shed} {
+		out.with("verdict", verdict).counter("connections_total", "Client connections, by verdict.", n)
+	}
+	out.counter("requests_failed_total", "Passed requests that the proxy answered 502, 503 or 504.", t.Failed)
+	out.gauge("connections_open", "Open client connections.", float64(t.Open))
+	out.gauge("connections_max", "The limit on open client connections.", float64(t.MaxOpen))
+	out.counter("access_log_dropped_total", "Access log lines that were not written.", t.LogLinesDropped)
+}
+
+func (c collector) collectTables(out sink) {
+	for _, table := range c.Proxy.Tables() {
+		out, stats := out.with("table", table.Name()), table.Stats()
+		out.gauge("bans_active", "Bans in force.", float64(stats.Banned))
+		out.gauge("table_size", "Places for unflagged entries, and again for flagged ones.", float64(table.Info().Size))
+		for side, n := range map[string]int{"unflagged": stats.Used - stats.Flagged, "flagged": stats.Flagged} {
+			out.with("side", side).gauge("table_entries", "Entries in the table.", float64(n))
+		}
+		for side, n := range map[string]uint64{"unflagged": stats.Evicted, "flagged": stats.EvictedBans} {
+			out.with("side", side).counter("table_evictions_total", "Entries that gave way in a full table.", n)
+		}
+		out.counter("table_expired_total", "Entries whose time ran out.", stats.Expired)
+		out.counter("table_overflows_total", "Rule-made bans that took an unflagged place.", stats.Overflowed)
+	}
+	for _, threshold := range c.Proxy.Thresholds() {
+		info := threshold.Info()
+		out.with("id", info.ID).gauge("threshold", "The value in force.", float64(info.Value))
+	}
+}
+
+func (c collector) collectServers(out sink) {
+	for _, backend := range c.Proxy.Backends() {
+		for _, s := range backend.Servers {
+			out := out.with("backend", backend.Name).with("server", s.Name)
+			out.gauge("upstream_up", "0 if the last connect to the server failed.", boolean(s.Err == nil))
+			for state, n := range map[string]int{"active": s.Active, "idle": s.Idle} {
+				out.with("state", state).gauge("upstream_connections", "Connections to the server.", float64(n))
+			}
+			buckets := map[float64]uint64{}
+			for bound, n := range s.ResponsesWithin {
+				buckets[bound.Seconds()] = n
+			}
+			desc := out.describe("upstream_latency_seconds", "Time from taking a request to the head of the server's response.")
+			out.metrics <- prometheus.MustNewConstHistogram(desc, s.Responses, s.ResponseSeconds, buckets)
+		}
+	}
+}
+
+// sink emits metrics that share some labels.
+type sink struct {
+	metrics chan<- prometheus.Metric
+	labels  prometheus.Labels
+}
+
+func (s sink) with(name, value string) sink {
+	labels := prometheus.Labels{name: value}
+	maps.Copy(labels, s.labels)
+	return sink{s.metrics, labels}
+}
+
+func (s sink) describe(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc("stickler_"+name, help, nil, s.labels)
+}
+
+func (s sink) gauge(name, help string, value float64) {
+	s.metrics <- prometheus.MustNewConstMetric(s.describe(name, help), prometheus.GaugeValue, value)
+}
+
+func (s sink) counter(name, help string, value uint64) {
+	s.metrics <- prometheus.MustNewConstMetric(s.describe(name, help), prometheus.CounterValue, float64(value))
+}
+
+func boolean(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
