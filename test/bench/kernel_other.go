@@ -1,0 +1,15 @@
+//go:build !linux
+
+package main
+
+import (
+	"errors"
+	"syscall"
+	"time"
+)
+
+var errNeedsLinux = errors.New("the benchmark needs Linux, to pin processes and read their CPU clocks")
+
+func allowedCores() ([]int, error)          { return nil, errNeedsLinux }
+func cpuTime(int) (time.Duration, error)    { return 0, errNeedsLinux }
+func childAttributes() *syscall.SysProcAttr { return nil }

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+)
+
+// pairedCPU compares CPU per request. Each round loads both proxies at once on one core,
+// so that whatever disturbs the one disturbs the other.
+type pairedCPU struct {
+	subject, baseline starter
+	bans              bool // both get the same stream of bans and refusals
+	readers, stalled  int  // subscribers to the subject's feed
+	ratio             target
+	allocations       target // the subject's, per request; not measured without a target
+}
+
+// usage is what one proxy did in one round.
+type usage struct {
+	cpu      time.Duration
+	requests int
+}
+
+func (u usage) microsPerRequest() float64 { return u.cpu.Seconds() * 1e6 / float64(u.requests) }
+
+type round struct{ subject, baseline usage }
+
+func (c pairedCPU) measure(ctx context.Context, r *rig) ([]figure, error) {
+	subject, err := c.subject(ctx, r, c.bans)
+	if err != nil {
+		return nil, err
+	}
+	baseline, err := c.baseline(ctx, r, c.bans)
+	if err != nil {
+		return nil, err
+	}
+	readers, err := c.subscribe(ctx, r, subject)
+	if err != nil {
+		return nil, err
+	}
+	if _, _, err := r.loadBoth(ctx, subject, baseline, warmUp); err != nil {
+		return nil, err
+	}
+
+	var allocatedBefore float64
+	var metricsErr error // does not spoil the CPU figure
+	if c.allocations.isSet() {
+		allocatedBefore, metricsErr = heapAllocations(ctx, subject)
+	}
+	rounds, caused, err := c.play(ctx, r, subject, baseline)
+	if err != nil {
+		return nil, err
+	}
+	for _, reader := range readers {
+		if _, err := reader.delays(ctx, caused); err != nil {
+			return nil, err
+		}
+	}
+
+	cpu, requests := c.summarize(rounds, subject.name, baseline.name)
+	if c.bans {
+		cpu.detail += fmt.Sprintf(", %d bans each", len(caused))
+	}
+	if !c.allocations.isSet() {
+		return []figure{cpu}, nil
+	}
+	allocatedAfter, err := heapAllocations(ctx, subject)
+	if err = cmp.Or(metricsErr, err); err != nil {
+		return []figure{cpu}, err
+	}
+	allocated := allocatedAfter - allocatedBefore
+	return []figure{cpu, {
+		what: "allocs/request", value: allocated / float64(requests), target: c.allocations,
+		detail: fmt.Sprintf("%.0f in %d requests on %d connections", allocated, requests, len(rounds)*connections),
+	}}, nil
+}
+
+func (c pairedCPU) subscribe(ctx context.Context, r *rig, p *proxy) (readers []*subscriber, err error) {
+	for range c.stalled {
+		if err := subscribeStalled(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	readers = make([]*subscriber, c.readers)
+	for i := range readers {
+		if readers[i], err = r.subscribe(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	return readers, nil
+}
+
+func (c pairedCPU) play(ctx context.Context, r *rig, subject, baseline *proxy) (rounds []round, caused banTimes, err error) {
+	rounds = make([]round, r.rounds)
+	playAll := func() (err error) {
+		for i := 0; i < len(rounds) && err == nil; i++ {
+			// One wrk starts a moment before the other, so they take turns.
+			if u := &rounds[i]; i%2 == 0 {
+				u.subject, u.baseline, err = r.loadBoth(ctx, subject, baseline, r.duration)
+			} else {
+				u.baseline, u.subject, err = r.loadBoth(ctx, baseline, subject, r.duration)
+			}
+		}
+		return err
+	}
+	if c.bans {
+		caused, err = r.withAbuse(ctx, []*proxy{subject, baseline}, playAll)
+	} else {
+		err = playAll()
+	}
+	return rounds, caused, err
+}
+
+func (r *rig) loadBoth(ctx context.Context, first, second *proxy, d time.Duration) (usage, usage, error) {
+	proxies := [2]*proxy{first, second}
+	var used [2]usage
+	err := together(len(proxies), func(i int) error {
+		before, err := cpuTime(proxies[i].pid)
+		if err != nil {
+			return err
+		}
+		requests, err := r.load(ctx, proxies[i], d)
+		if err != nil {
+			return err
+		}
+		after, err := cpuTime(proxies[i].pid)
+		used[i] = usage{after - before, requests}
+		return err
+	})
+	return used[0], used[1], err
+}
+
+// summarize returns the median of the rounds' ratios, and how many requests the subject served.
+func (c pairedCPU) summarize(rounds []round, subjectName, baselineName string) (cpu figure, requests int) {
+	var subject, baseline, ratios []float64
+	for _, u := range rounds {
+		s, b := u.subject.microsPerRequest(), u.baseline.microsPerRequest()
+		subject, baseline, ratios = append(subject, s), append(baseline, b), append(ratios, s/b)
+		requests += u.subject.requests
+	}
+	return figure{
+		what: "CPU ratio", value: median(ratios), interval: medianInterval(ratios), target: c.ratio,
+		detail: fmt.Sprintf("%s %.2f / %s %.2f µs a request", subjectName, median(subject), baselineName, median(baseline)),
+	}, requests
+}
