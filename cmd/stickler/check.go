@@ -45,7 +45,7 @@ func load(options proxy.Options) (*proxy.Proxy, error) {
 		fmt.Fprintln(os.Stderr, problem)
 	}
 	if p == nil {
-		return nil, exitFailed
+		return nil, failure{code: exitFailed}
 	}
 	return p, nil
 }

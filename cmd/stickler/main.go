@@ -24,26 +24,42 @@ type commands struct {
 	Check checkCommand `cmd:"" help:"Check a config and report all of its problems. Writes nothing."`
 	Demo  demoCommand  `cmd:"" help:"Run the abuse recipe on loopback, with two built-in backends."`
 
+	Status    statusCommand    `cmd:"" group:"With a running server" help:"Show totals, tables, servers and storage."`
+	Bans      bansCommand      `cmd:"" group:"With a running server" help:"List the bans."`
+	Top       topCommand       `cmd:"" group:"With a running server" help:"List the busiest clients."`
+	Ban       banCommand       `cmd:"" group:"With a running server" help:"Ban clients."`
+	Unban     unbanCommand     `cmd:"" group:"With a running server" help:"Lift bans and reset rates."`
+	Why       whyCommand       `cmd:"" group:"With a running server" help:"Explain whether a client is blocked."`
+	Threshold thresholdCommand `cmd:"" group:"With a running server" help:"List, change or reset thresholds."`
+	Watch     watchCommand     `cmd:"" group:"With a running server" help:"Follow events as they happen."`
+
 	Version kong.VersionFlag `help:"Show the version." env:"-"`
 }
 
-// exitCode ends the program without another word.
-type exitCode int
-
-func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
-
+// The exit codes, other than 0 for success.
 const (
-	exitFailed exitCode = 1
-	exitUsage  exitCode = 2
+	exitFailed      = 1
+	exitUsage       = 2
+	exitUnreachable = 3
+	exitDenied      = 4 // the token is missing, wrong or read-only
+	exitAttention   = 5 // the command worked, and its answer is bad news
 )
+
+// failure is an error with an exit code of its own. Without err, all has been said.
+type failure struct {
+	code int
+	err  error
+}
+
+func (f failure) Error() string { return fmt.Sprint(f.err) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal does not wait for the drain
-	os.Exit(int(run(ctx, os.Args[1:])))
+	os.Exit(run(ctx, os.Args[1:]))
 }
 
-func run(ctx context.Context, args []string) exitCode {
+func run(ctx context.Context, args []string) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
@@ -57,15 +73,20 @@ func run(ctx context.Context, args []string) exitCode {
 	)
 	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "stickler: %v (see --help)\n", err)
+		note("stickler: %v (see --help)", err)
 		return exitUsage
 	}
-	err = command.Run()
-	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
-		return code
+	if err = command.Run(); err == nil {
+		return 0
 	}
-	fmt.Fprintln(os.Stderr, "stickler:", err)
-	return exitFailed
+	f, ok := errors.AsType[failure](err)
+	if !ok {
+		f = failure{exitFailed, err}
+	}
+	if f.err != nil {
+		note("stickler: %v", f.err)
+	}
+	return f.code
 }
 
 func buildVersion() string {

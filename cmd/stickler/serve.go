@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -85,26 +83,6 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 		Token: tokenFromEnv("STICKLER_TOKEN"), ReadToken: tokenFromEnv("STICKLER_READ_TOKEN"),
 		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log, Ready: ready,
 	})
-}
-
-// tokenFromEnv reads a token. Tokens have no flags, which every user can read in ps.
-func tokenFromEnv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
-
-// The names of the default data directories.
-const serveState, demoState = "stickler", "stickler-demo"
-
-func defaultDataDir(name string) (string, error) {
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, name), nil
-	}
-	if os.Geteuid() == 0 {
-		return filepath.Join("/var/lib", name), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("there is no default data directory: %w; name one with --data-dir", err)
-	}
-	return filepath.Join(home, ".local", "state", name), nil
 }
 
 // openAccessLog returns nil for no log. A file stays open until the process ends.

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"stickler/server"
+)
+
+// The names of the default data directories.
+const serveState, demoState = "stickler", "stickler-demo"
+
+const systemState = "/var/lib"
+
+func defaultDataDir(name string) (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, name), nil
+	}
+	if os.Geteuid() == 0 {
+		return filepath.Join(systemState, name), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no default data directory: %w; name one with --data-dir", err)
+	}
+	return filepath.Join(home, ".local", "state", name), nil
+}
+
+// tokenFromEnv reads a token. Tokens have no flags, which every user can read in ps.
+func tokenFromEnv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// locate returns the URL and the token of the server that a command is for. A
+// default directory's token goes only to the server that runs from it.
+func locate(admin, dataDir string) (base, token string, err error) {
+	wanted := &url.URL{}
+	if admin != "" {
+		if wanted, err = parseAdmin(admin); err != nil {
+			return "", "", failure{exitUsage, err}
+		}
+	}
+	dirs := []string{dataDir}
+	if dataDir == "" {
+		own, _ := defaultDataDir(serveState)
+		demo, _ := defaultDataDir(demoState)
+		dirs = []string{own, demo, filepath.Join(systemState, serveState)}
+	}
+	dir, base := newestServer(dirs, wanted)
+	if strings.Contains(admin, "://") || base == "" && admin != "" {
+		base = wanted.String()
+	}
+	if token = tokenFromEnv("STICKLER_TOKEN"); token != "" {
+		return cmp.Or(base, "http://"+server.DefaultAdmin), token, nil
+	}
+	if base == "" {
+		return "", "", failure{exitUnreachable, fmt.Errorf("no server that you may use runs from %s; name its --data-dir, or set STICKLER_ADMIN and STICKLER_TOKEN", strings.Join(slices.Compact(dirs), " or "))}
+	}
+	saved, err := []byte(nil), fs.ErrNotExist
+	if dir = cmp.Or(dir, dataDir); dir != "" {
+		saved, err = os.ReadFile(filepath.Join(dir, server.TokenFile))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", "", failure{exitDenied, fmt.Errorf("there is no token for %s; set STICKLER_TOKEN", base)}
+	} else if err != nil {
+		return "", "", failure{exitDenied, fmt.Errorf("read the token: %w; run as the server's user, or set STICKLER_TOKEN", err)}
+	}
+	return base, strings.TrimSpace(string(saved)), nil
+}
+
+// parseAdmin also takes an address to listen on, since STICKLER_ADMIN serves both ends.
+func parseAdmin(admin string) (*url.URL, error) {
+	text := admin
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	u, err := url.Parse(strings.TrimSuffix(text, "/"))
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("%q is not an admin address; write one like 127.0.0.1:9180 or https://edge.example:9180", admin)
+	}
+	if host := u.Hostname(); host == "" || host == "0.0.0.0" || host == "::" {
+		u.Host = "127.0.0.1:" + u.Port()
+	}
+	return u, nil
+}
+
+// newestServer finds the last one started among the servers that run from dirs
+// and, if wanted has a host, are at it.
+func newestServer(dirs []string, wanted *url.URL) (dir, base string) {
+	host := strings.Replace(wanted.Host, "localhost:", "127.0.0.1:", 1)
+	var newest time.Time
+	for _, candidate := range dirs {
+		path := filepath.Join(candidate, server.URLFile)
+		info, statErr := os.Stat(path)
+		text, err := os.ReadFile(path)
+		found := strings.TrimSpace(string(text))
+		if candidate != "" && statErr == nil && err == nil && info.ModTime().After(newest) && (host == "" || strings.HasSuffix(found, "//"+host)) {
+			dir, base, newest = candidate, found, info.ModTime()
+		}
+	}
+	return dir, base
+}

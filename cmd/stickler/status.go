@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"stickler/api"
+)
+
+type statusCommand struct {
+	remoteFlags `embed:""`
+}
+
+func (c *statusCommand) Run(ctx context.Context) error {
+	r, err := c.connect()
+	if err != nil {
+		return err
+	}
+	var all struct {
+		api.Status
+		Tables   []api.Table   `json:"tables"`
+		Backends []api.Backend `json:"backends"`
+	}
+	if all.Status, err = answer[api.Status](r.GetStatus(ctx)); err != nil {
+		return err
+	}
+	tables, err := answer[api.TableList](r.ListTables(ctx))
+	if err != nil {
+		return err
+	}
+	backends, err := answer[api.BackendList](r.ListBackends(ctx))
+	if err != nil {
+		return err
+	}
+	if all.Tables, all.Backends = tables.Items, backends.Items; c.JSON {
+		err = printJSON(all)
+	} else {
+		printStatus(r.url, all.Status)
+		printTables(all.Tables)
+		printBackends(all.Backends)
+	}
+	if err == nil && !all.Storage.Healthy {
+		err = failure{code: exitAttention}
+	}
+	return err
+}
+
+func printStatus(url string, s api.Status) {
+	t, storage := s.Totals, "healthy"
+	if !s.Storage.Healthy {
+		storage = fmt.Sprintf("FAILING, with %d entries unsaved: %s", s.Storage.Unsaved, value(s.Storage.Error))
+	}
+	g := grid{{"Server", fmt.Sprintf("%s, version %s, up %s", url, s.Version, span(time.Since(s.StartedAt)))}}
+	for _, l := range s.Listeners {
+		g.add("Listening", fmt.Sprintf("%s (%s)", l.Address, l.Frontend))
+	}
+	g.add("Banned", t.Banned)
+	g.add("Requests", fmt.Sprintf("%d passed, %d denied, %d invalid, %d failed", t.Passed, t.Denied, t.Invalid, t.Failed))
+	g.add("Connections", fmt.Sprintf("%d open of %d, %d accepted, %d rejected, %d shed", t.OpenConnections, t.MaxConnections, t.Accepted, t.Rejected, t.Shed))
+	g.add("Storage", fmt.Sprintf("%s, %s", s.Storage.Path, storage))
+	for _, d := range s.Storage.Dormant {
+		g.add("Not enforced", fmt.Sprintf("%d saved entries of table %s, for which this config has no place", d.Count, d.Table))
+	}
+	g.print()
+}
+
+func printTables(tables []api.Table) {
+	g := grid{{"TABLE", "USED", "SIZE", "BANNED", "EXPIRE", "EVICTED"}}
+	for _, t := range tables {
+		g.add(t.Name, t.Used, t.Size, t.Banned, t.Expire, t.Evicted+t.EvictedBans)
+	}
+	g.printApart()
+}
+
+func printBackends(backends []api.Backend) {
+	g := grid{{"SERVER", "ADDRESS", "STATE", "RESPONSES", "LATENCY", ""}}
+	for _, b := range backends {
+		for _, s := range b.Servers {
+			g.add(b.Name+"/"+s.Name, s.Address, s.State, s.Responses, fmt.Sprintf("%.1f ms", value(s.MeanLatencyMs)), value(s.Error))
+		}
+	}
+	g.printApart()
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"stickler/api"
+)
+
+type thresholdCommand struct {
+	ID          string  `arg:"" optional:"" help:"The threshold, such as proxy.is_abuse or just is_abuse. Without it, all are listed."`
+	Value       *uint32 `arg:"" optional:"" help:"Its new value."`
+	Preview     bool    `env:"-" help:"Only say how many present clients the value would catch."`
+	Reset       bool    `env:"-" help:"Go back to the file's value."`
+	remoteFlags `embed:""`
+}
+
+func (c *thresholdCommand) Validate() error {
+	switch _, err := strconv.Atoi(c.ID); {
+	case err == nil:
+		return errors.New(`name the threshold before its value, as in "stickler threshold proxy.is_abuse 20"`)
+	case c.ID == "" && (c.Reset || c.Preview):
+		return errors.New("name a threshold")
+	case c.Reset && (c.Value != nil || c.Preview):
+		return errors.New("--reset takes neither a value nor --preview")
+	}
+	return nil
+}
+
+func (c *thresholdCommand) Run(ctx context.Context) error {
+	r, err := c.connect()
+	if err != nil {
+		return err
+	}
+	list, err := answer[api.ThresholdList](r.ListThresholds(ctx))
+	if err != nil {
+		return err
+	}
+	if c.ID == "" {
+		return c.print(list, list.Items...)
+	}
+	id := completeID(c.ID, list.Items)
+	var t api.Threshold
+	switch {
+	case c.Preview:
+		return c.preview(ctx, r, id)
+	case c.Reset:
+		t, err = answer[api.Threshold](r.ResetThreshold(ctx, id))
+	case c.Value != nil:
+		t, err = answer[api.Threshold](r.ChangeThreshold(ctx, id, api.ThresholdChange{Value: c.Value}))
+	default:
+		t, err = answer[api.Threshold](r.GetThreshold(ctx, id))
+	}
+	if err != nil {
+		return err
+	}
+	return c.print(t, t)
+}
+
+// completeID adds the section to an ACL's name, if only one section has it.
+func completeID(id string, all []api.Threshold) string {
+	var matches []string
+	for _, t := range all {
+		if t.ID == id || strings.HasSuffix(t.ID, "."+id) {
+			matches = append(matches, t.ID)
+		}
+	}
+	if len(matches) == 1 {
+		return matches[0]
+	}
+	return id
+}
+
+func (c *thresholdCommand) preview(ctx context.Context, r *remote, id string) error {
+	d, err := answer[api.Distribution](r.GetDistribution(ctx, id, &api.GetDistributionParams{Value: c.Value}))
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(d)
+	}
+	clients := 0
+	for _, share := range d.Items {
+		clients += share.Clients
+	}
+	say("At %d, %s would catch %d of the %d clients that are not banned.", d.Value, id, d.Caught, clients)
+	return nil
+}
+
+func (c *thresholdCommand) print(asJSON any, thresholds ...api.Threshold) error {
+	if c.JSON {
+		return printJSON(asJSON)
+	}
+	g := grid{{"ID", "FETCH", "OPERATOR", "VALUE", "IN FILE", "POSITION"}}
+	for _, t := range thresholds {
+		g.add(t.ID, t.Fetch, t.Operator, t.Value, t.FileValue, t.Position)
+	}
+	g.print()
+	return nil
+}
