@@ -16,6 +16,10 @@ type Config struct {
 	// MaxConn limits client connections in all. Zero means that the file sets no limit.
 	MaxConn  int
 	Sections []*Section
+	// Backends gives the index in Sections of each backend and listen section.
+	Backends map[string]int
+
+	frontends map[string]int
 }
 
 // Kind is a set of section types.
@@ -92,24 +96,4 @@ type Table struct {
 	Pos
 	Type string
 	stick.Config
-}
-
-// Find returns the section of this kind with this name, or nil.
-func (c *Config) Find(kind Kind, name string) *Section {
-	for _, s := range c.Sections {
-		if s.Kind&kind != 0 && s.Name == name {
-			return s
-		}
-	}
-	return nil
-}
-
-// Names lists the sections of one kind.
-func (c *Config) Names(kind Kind) (names []string) {
-	for _, s := range c.Sections {
-		if s.Kind&kind != 0 {
-			names = append(names, s.Name)
-		}
-	}
-	return names
 }

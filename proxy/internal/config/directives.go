@@ -22,25 +22,25 @@ type directive struct {
 
 var directives = map[string]directive{
 	"maxconn":           {Global | Defaults | Frontend, 1, 1, "10000", parseMaxConn},
-	"mode":              {proxies, 1, 1, "http", parseMode},
+	"mode":              {proxies, 0, many, "", parseMode},
 	"bind":              {Frontend, 1, many, ":8080", parseBind},
 	"default_backend":   {Defaults | Frontend, 1, 1, "api", parseDefaultBackend},
 	"balance":           {Defaults | Backend, 0, 1, "roundrobin", parseBalance},
 	"server":            {Backend, 2, 2, "api01 127.0.0.1:3000", parseServer},
-	"stick-table":       {Listen, 1, many, "type ip size 100k expire 30m store gpc0,http_req_rate(10s)", parseTable},
+	"stick-table":       {Listen, 0, many, "", parseTable},
 	"option forwardfor": {proxies, 0, 0, "", func(p *parser, _ []string) error { p.section.ForwardFor = true; return nil }},
 
-	"acl":                    {Listen, 2, many, "is_abuse src_http_req_rate(Abuse) ge 10", keepACL},
+	"acl":                    {Listen, 1, many, "is_abuse src_http_req_rate(Abuse) ge 10", keepACL},
 	"tcp-request connection": {Frontend, 1, many, "reject if is_abuse", keepRule},
 	"http-request":           {Listen, 1, many, "deny if is_abuse", keepRule},
 	"use_backend":            {Frontend, 1, many, "api", keepRule},
 
-	"timeout connect":         timeout(func(t *Timeouts) *time.Duration { return &t.Connect }),
-	"timeout client":          timeout(func(t *Timeouts) *time.Duration { return &t.Client }),
-	"timeout server":          timeout(func(t *Timeouts) *time.Duration { return &t.Server }),
-	"timeout http-request":    timeout(func(t *Timeouts) *time.Duration { return &t.HTTPRequest }),
-	"timeout http-keep-alive": timeout(func(t *Timeouts) *time.Duration { return &t.HTTPKeepAlive }),
-	"timeout tunnel":          timeout(func(t *Timeouts) *time.Duration { return &t.Tunnel }),
+	"timeout connect":         timeout(Backend, func(t *Timeouts) *time.Duration { return &t.Connect }),
+	"timeout client":          timeout(Frontend, func(t *Timeouts) *time.Duration { return &t.Client }),
+	"timeout server":          timeout(Backend, func(t *Timeouts) *time.Duration { return &t.Server }),
+	"timeout http-request":    timeout(Frontend, func(t *Timeouts) *time.Duration { return &t.HTTPRequest }),
+	"timeout http-keep-alive": timeout(Frontend, func(t *Timeouts) *time.Duration { return &t.HTTPKeepAlive }),
+	"timeout tunnel":          timeout(Backend, func(t *Timeouts) *time.Duration { return &t.Tunnel }),
 
 	"daemon":             {in: Global, usage: "Stickler stays in the foreground"},
 	"nbthread":           {in: Global, usage: "Stickler uses every core"},
@@ -51,8 +51,13 @@ var directives = map[string]directive{
 
 const seeAccessLog = "--access-log turns on the access log"
 
-func timeout(field func(*Timeouts) *time.Duration) directive {
+// timeout is a time limit that acts on one side of the proxy.
+func timeout(side Kind, field func(*Timeouts) *time.Duration) directive {
 	return directive{proxies, 1, 1, "30s", func(p *parser, args []string) (err error) {
+		if p.section.Kind&(Defaults|side) == 0 {
+			name, _ := keyword(p.line.Words)
+			p.report.Addf(Warning, p.line.Pos, "%q has no effect here; move it to a %s section", name, Defaults|side)
+		}
 		*field(&p.section.Timeouts), err = parseDuration(args[0])
 		return err
 	}}
@@ -64,7 +69,9 @@ func keepACL(p *parser, _ []string) error {
 }
 
 func keepRule(p *parser, _ []string) error {
-	p.section.Rules = append(p.section.Rules, p.line)
+	if !p.line.Guessed {
+		p.section.Rules = append(p.section.Rules, p.line)
+	}
 	return nil
 }
 
@@ -78,16 +85,17 @@ func parseMaxConn(p *parser, args []string) (err error) {
 }
 
 func parseMode(p *parser, args []string) error {
-	p.section.hasMode = true
-	if args[0] != "http" {
-		return fmt.Errorf(`mode %q is not supported; use "mode http"`, args[0])
+	p.section.hasMode = true // even if it is wrong: one error is enough
+	if mode := strings.Join(args, " "); mode != "http" {
+		return fmt.Errorf(`mode %q is not supported; use "mode http"`, mode)
 	}
 	return nil
 }
 
 func parseDefaultBackend(p *parser, _ []string) error {
-	line := p.line
-	p.section.DefaultBackend = &line
+	if line := p.line; !line.Guessed {
+		p.section.DefaultBackend = &line
+	}
 	return nil
 }
 
@@ -120,11 +128,10 @@ func parseServer(p *parser, args []string) error {
 	if err := CheckName(args[0]); err != nil {
 		return err
 	}
-	for _, other := range p.section.Servers {
-		if other.Name == args[0] {
-			return fmt.Errorf("%q already names the server at line %d; rename one", args[0], other.Line)
-		}
+	if other, taken := p.servers[args[0]]; taken {
+		return fmt.Errorf("%q already names the server at line %d; rename one", args[0], other.Line)
 	}
+	p.servers[args[0]] = p.line.Pos
 	address, err := parseAddress(args[1])
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,11 +26,14 @@ type parser struct {
 	defaults *Section
 	section  *Section // nil before the first one
 	line     Line
+	servers  map[string]Pos // the section's, by name
+	tables   int
 }
 
 // Parse reads a file's text. The Config is whole only if the report gains no error.
 func Parse(file, text string, report *Report) *Config {
-	p := &parser{config: &Config{File: file}, report: report, defaults: &Section{}}
+	cfg := &Config{File: file, Backends: map[string]int{}, frontends: map[string]int{}}
+	p := &parser{config: cfg, report: report, defaults: &Section{}}
 	switch {
 	case len(text) > MaxSize:
 		report.Addf(Error, Pos{File: file}, "the file is larger than %d MiB; is it a config?", MaxSize>>20)
@@ -38,7 +42,9 @@ func Parse(file, text string, report *Report) *Config {
 	default:
 		for i, line := range strings.Split(strings.TrimPrefix(text, "\uFEFF"), "\n") {
 			pos := Pos{file, i + 1}
-			report.Fail(pos, p.parseLine(pos, line))
+			if report.Fail(pos, p.parseLine(pos, line)); report.Full(Error) {
+				break
+			}
 		}
 		p.checkWhole()
 	}
@@ -46,11 +52,29 @@ func Parse(file, text string, report *Report) *Config {
 }
 
 func (p *parser) parseLine(pos Pos, text string) error {
-	words, err := splitWords(text)
-	if len(words) == 0 {
+	words, err := lex(text)
+	switch {
+	case len(words) == 0:
+		return err
+	case err != nil:
+		p.assume(Line{Pos: pos, Words: words})
 		return err
 	}
-	p.line = Line{pos, words}
+	return p.parseWords(Line{Pos: pos, Words: words})
+}
+
+// assume takes a faulty line for what it probably meant, and reports nothing of
+// it. So what the line declares exists, and its users add no more errors.
+func (p *parser) assume(line Line) {
+	defer func(report *Report) { p.report = report }(p.report)
+	p.report = &Report{}
+	line.Guessed = true
+	_ = p.parseWords(line) // the line has its error already
+}
+
+func (p *parser) parseWords(line Line) error {
+	p.line = line
+	words := line.Words
 	if kind, ok := sectionKinds[words[0]]; ok {
 		return p.startSection(kind, words[1:])
 	}
@@ -64,15 +88,12 @@ func (p *parser) parseLine(pos Pos, text string) error {
 	name, args := keyword(words)
 	d, ok := directives[name]
 	switch {
-	case !ok && utf8.RuneCountInString(name) != len(name):
-		return fmt.Errorf("%+q holds a character that is not ASCII; type the word and its spaces again", name)
 	case !ok:
-		known := slices.AppendSeq(slices.Collect(maps.Keys(directives)), maps.Keys(sectionKinds))
-		return fmt.Errorf("%q is not supported; %s", name, Suggest(name, known, "remove it"))
+		return p.unknownKeyword(name, args)
 	case p.section == nil || p.section.Kind&d.in == 0:
 		return fmt.Errorf("%q does not belong here; move it to a %s section", name, d.in)
 	case d.parse == nil:
-		p.report.Addf(Notice, pos, "%q is skipped: %s", name, d.usage)
+		p.report.Addf(Notice, line.Pos, "%q is skipped: %s", name, d.usage)
 		return nil
 	case len(args) < d.least || d.most != many && len(args) > d.most:
 		return wrongArguments(name, args, d)
@@ -80,12 +101,32 @@ func (p *parser) parseLine(pos Pos, text string) error {
 	return d.parse(p, args)
 }
 
-// keyword splits off a directive's name, which may be two words.
+// families are the first words of the directives whose names have two.
+var families = []string{"option", "timeout", "tcp-request"}
+
+// keyword splits off a directive's name.
 func keyword(words []string) (name string, args []string) {
-	if len(words) > 1 && slices.Contains([]string{"option", "timeout", "tcp-request"}, words[0]) {
+	if len(words) > 1 && slices.Contains(families, words[0]) {
 		return words[0] + " " + words[1], words[2:]
 	}
 	return words[0], words[1:]
+}
+
+func (p *parser) unknownKeyword(name string, args []string) error {
+	known := slices.Concat(slices.Collect(maps.Keys(directives)), slices.Collect(maps.Keys(sectionKinds)), families)
+	slices.Sort(known)
+	if slices.Contains(families, name) {
+		members := slices.DeleteFunc(known, func(k string) bool { return !strings.HasPrefix(k, name+" ") })
+		return fmt.Errorf("%q is incomplete; use one of: %s", name, strings.Join(members, ", "))
+	}
+	// With more words than a section's line has, it is rather a typo like "default backend api".
+	if meant := nearest(name, known); meant != "" && (sectionKinds[meant] == 0 || len(args) <= 1) {
+		p.assume(Line{Pos: p.line.Pos, Words: append(strings.Fields(meant), args...)})
+	}
+	if utf8.RuneCountInString(name) != len(name) {
+		return fmt.Errorf("%+q holds a character that is not ASCII; type the word and its spaces again", name)
+	}
+	return fmt.Errorf("%q is not supported; %s", name, Suggest(name, known, "remove it"))
 }
 
 func wrongArguments(name string, args []string, d directive) error {
@@ -107,7 +148,7 @@ func (k Kind) String() string {
 }
 
 func (p *parser) startSection(kind Kind, args []string) error {
-	p.section = &Section{Pos: p.line.Pos, Kind: kind}
+	p.section, p.servers = &Section{Pos: p.line.Pos, Kind: kind}, map[string]Pos{}
 	if kind == Defaults {
 		p.defaults = p.section
 	}
@@ -120,14 +161,9 @@ func (p *parser) startSection(kind Kind, args []string) error {
 		if len(args) == 0 {
 			return fmt.Errorf("%q needs a name; write it like \"%s web\"", keyword, keyword)
 		}
-		if err := CheckName(args[0]); err != nil {
+		if err := cmp.Or(p.declareSection(args[0]), CheckName(args[0])); err != nil {
 			return err
 		}
-		if other := p.config.Find(kind, args[0]); other != nil {
-			return fmt.Errorf("%q already names the section at line %d; rename one", args[0], other.Line)
-		}
-		p.section.Name = args[0]
-		p.config.Sections = append(p.config.Sections, p.section)
 	}
 	if len(args) > names {
 		return fmt.Errorf("%q after %q is not supported; remove it", args[names], keyword)
@@ -135,44 +171,22 @@ func (p *parser) startSection(kind Kind, args []string) error {
 	return nil
 }
 
-// checkWhole finds what is wrong with the file but with no one line of it.
-func (p *parser) checkWhole() {
-	linesFailed := p.report.Failed() // then what is missing may only be misspelled
-	if len(p.config.Names(Frontend)) == 0 && !linesFailed {
-		p.report.Addf(Error, Pos{File: p.config.File}, `there is nothing to serve; add a "frontend" with a "bind" line`)
+// declareSection keeps the section even if its name is taken, so that its rules are checked.
+func (p *parser) declareSection(name string) (err error) {
+	p.section.Name = name
+	for _, kind := range []Kind{Frontend, Backend} {
+		declared := p.config.Backends
+		if kind == Frontend {
+			declared = p.config.frontends
+		}
+		if p.section.Kind&kind == 0 {
+			continue
+		}
+		if other, taken := declared[name]; taken {
+			err = fmt.Errorf("%q already names the section at line %d; rename one", name, p.config.Sections[other].Line)
+		}
+		declared[name] = len(p.config.Sections)
 	}
-	bound, tables := map[Address]Pos{}, map[string]Pos{}
-	for _, s := range p.config.Sections {
-		if s.Kind == Frontend && len(s.Binds) == 0 && !linesFailed {
-			p.report.Addf(Error, s.Pos, `frontend %q listens nowhere; add a line like "bind :8080"`, s.Name)
-		}
-		if !s.hasMode && len(s.Binds)+len(s.Servers) > 0 {
-			p.report.Addf(Error, s.Pos, `%q is in mode tcp, the default, which is not supported; add "mode http"`, s.Name)
-		}
-		if len(s.Binds) > 0 && s.Timeouts.Client == 0 && !linesFailed {
-			p.report.Addf(Warning, s.Pos, `%q lets idle clients stay for ever; add "timeout client 50s"`, s.Name)
-		}
-		if len(s.Servers) > 0 && s.Timeouts.Server == 0 && !linesFailed {
-			p.report.Addf(Warning, s.Pos, `%q waits for ever on a silent server; add "timeout server 50s"`, s.Name)
-		}
-		for _, b := range s.Binds {
-			if other, taken := bound[b.Address]; taken && b.Port != 0 {
-				p.report.Addf(Error, b.Pos, "%q is already bound at line %d; use another port", b.String(), other.Line)
-			}
-			bound[b.Address] = b.Pos
-		}
-		if s.Table != nil {
-			if other, taken := tables[s.Name]; taken {
-				p.report.Addf(Error, s.Table.Pos, "%q already names the table at line %d; rename one section", s.Name, other.Line)
-			}
-			tables[s.Name] = s.Table.Pos
-		}
-	}
-	for _, s := range p.config.Sections {
-		for i, b := range s.Binds {
-			if _, taken := bound[Address{"0.0.0.0", b.Port}]; taken && b.Host == "::" {
-				s.Binds[i].V6Only = true
-			}
-		}
-	}
+	p.config.Sections = append(p.config.Sections, p.section)
+	return err
 }

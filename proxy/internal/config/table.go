@@ -35,9 +35,15 @@ var tableOptions = map[string]func(t *Table, value string) error{
 	},
 }
 
+// maxTables bounds the memory and the sweeping that empty tables cost.
+const maxTables = 256
+
 func parseTable(p *parser, args []string) error {
 	if other := p.section.Table; other != nil {
 		return fmt.Errorf(`%q already has the "stick-table" at line %d; give this one a backend of its own`, p.section.Name, other.Line)
+	}
+	if p.tables++; p.tables > maxTables {
+		return fmt.Errorf(`this "stick-table" is past the limit of %d; let sections share a table`, maxTables)
 	}
 	// The table exists even if the line is wrong, so that its users add no more errors.
 	t := &Table{Pos: p.line.Pos, Config: stick.Config{Name: p.section.Name}}

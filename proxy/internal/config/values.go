@@ -74,7 +74,7 @@ func parseAddress(word string) (Address, error) {
 			host = "::"
 		}
 	}
-	if addr, err := netip.ParseAddr(host); err == nil {
+	if addr, err := netip.ParseAddr(host); err == nil && (addr.Zone() == "" || validName.MatchString(addr.Zone())) {
 		host = addr.String()
 	} else if !hostName.MatchString(host) {
 		return Address{}, fmt.Errorf("%q is neither an IP address nor a host name; write it like 127.0.0.1:8080", host)

@@ -72,13 +72,6 @@ func buildDeny(_ *sectionCompiler, rule *Rule, _ phase, args []string) ([]string
 	return args[2:], nil
 }
 
-// tracker is a track rule, as far as checks need to know it.
-type tracker struct {
-	section *config.Section
-	slot    int
-	table   *stick.Table
-}
-
 func track(slot int) actionSpec {
 	return actionSpec{onConnection | onRequest, carryOn, func(c *sectionCompiler, rule *Rule, when phase, args []string) ([]string, error) {
 		if len(args) == 0 {
@@ -88,14 +81,17 @@ func track(slot int) actionSpec {
 			return nil, fmt.Errorf("tracking by %q is not supported; track \"src\"", args[0])
 		}
 		name := c.section.Name
-		if args = args[1:]; len(args) > 1 && args[0] == "table" {
+		if args = args[1:]; len(args) > 0 && args[0] == "table" {
+			if len(args) == 1 {
+				return nil, errors.New(`"table" needs a name; write it like "table Abuse"`)
+			}
 			name, args = args[1], args[2:]
 		}
 		table, err := c.table(name)
 		if err != nil {
 			return nil, err
 		}
-		c.trackers = append(c.trackers, tracker{c.section, slot, table})
+		c.tracks[rule], c.tracked[table] = tracker{when, slot, table}, true
 		counters := stick.Connection
 		if when == onRequest {
 			counters |= stick.Request // it starts too late for CountRequest

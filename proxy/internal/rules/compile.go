@@ -2,8 +2,7 @@ package rules
 
 import (
 	"fmt"
-	"maps"
-	"slices"
+	"strings"
 
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/stick"
@@ -13,7 +12,10 @@ type compiler struct {
 	*Program
 	config   *config.Config
 	report   *config.Report
-	trackers []tracker
+	tracks   map[*Rule]tracker
+	tracked  map[*stick.Table]bool
+	routedTo map[*config.Section]bool // by a section other than itself
+	ids      map[string]int           // the threshold ids in use, each with the last suffix tried on it
 }
 
 // sectionCompiler holds what is private to a section, as its ACL names are.
@@ -24,6 +26,8 @@ type sectionCompiler struct {
 	tests    []*test
 	line     config.Line // the one being compiled
 	frontend Frontend
+	// atConnect and atRequest are what the slots may hold when its rules run.
+	atConnect, atRequest slotTables
 }
 
 // Compile compiles cfg's rules against its tables. The Program may be run only
@@ -31,7 +35,8 @@ type sectionCompiler struct {
 func Compile(cfg *config.Config, tables map[string]*stick.Table, keying stick.Keying, report *config.Report) *Program {
 	c := &compiler{
 		Program: &Program{Frontends: map[*config.Section]*Frontend{}, tables: tables},
-		config:  cfg, report: report,
+		config:  cfg, report: report, ids: map[string]int{},
+		tracks: map[*Rule]tracker{}, routedTo: map[*config.Section]bool{}, tracked: map[*stick.Table]bool{},
 	}
 	sections := make([]*sectionCompiler, len(cfg.Sections))
 	for i, section := range cfg.Sections {
@@ -45,14 +50,16 @@ func Compile(cfg *config.Config, tables map[string]*stick.Table, keying stick.Ke
 		for r := range s.frontend.routes {
 			if route := &s.frontend.routes[r]; route.backend != i { // a listen section's rules run once
 				route.request = sections[route.backend].frontend.request
+				c.routedTo[sections[route.backend].section] = true
 			}
 		}
 		if s.section.Kind&config.Frontend != 0 {
 			c.Frontends[s.section] = &s.frontend
 		}
-		s.bindTables()
 	}
+	traceSlots(sections)
 	for _, s := range sections {
+		s.bindTables()
 		s.warn()
 	}
 	c.updateBanAt()
@@ -64,12 +71,19 @@ func (c *sectionCompiler) compile() {
 		c.report.Fail(c.line.Pos, c.compileACL(c.line.Words[1], c.line.Words[2:]))
 	}
 	for _, c.line = range c.section.Rules {
+		if c.report.Full(config.Error) {
+			return
+		}
 		switch words := c.line.Words; words[0] {
 		case "tcp-request":
 			c.frontend.connection = append(c.frontend.connection, c.compileRule(onConnection, words[2:]))
 		case "http-request":
 			c.frontend.request = append(c.frontend.request, c.compileRule(onRequest, words[1:]))
 		case "use_backend":
+			if name, _ := splitCondition(words[1:]); len(name) == 0 {
+				c.report.Addf(config.Error, c.line.Pos, `"use_backend" has no backend; put a backend's name before %q`, words[1])
+				continue
+			}
 			c.compileRoute(words[1], words[2:])
 		}
 	}
@@ -83,11 +97,19 @@ func (c *sectionCompiler) compile() {
 }
 
 func (c *sectionCompiler) compileACL(name string, words []string) error {
-	if err := config.CheckName(name); err != nil {
-		return err
-	}
-	if c.acls[name] == nil {
+	if c.acls[name] == nil { // even if the line is wrong, so that its users add no more errors
 		c.acls[name] = &acl{}
+	}
+	if c.line.Guessed || c.report.Full(config.Error) {
+		return nil
+	}
+	switch err := config.CheckName(name); {
+	case err != nil:
+		return err
+	case strings.EqualFold(name, "or"):
+		return fmt.Errorf("%q joins the parts of a condition, so no rule could use this ACL; rename it", name)
+	case len(words) == 0:
+		return fmt.Errorf("the ACL %q has no test; write it like \"acl %s src 10.0.0.0/8\"", name, name)
 	}
 	t, err := c.compileTest(c.line.Pos, name, words)
 	if err == nil {
@@ -119,9 +141,9 @@ func (c *sectionCompiler) compileRoute(name string, words []string) {
 	if len(extra) > 0 {
 		c.report.Addf(config.Error, c.line.Pos, `%q after %q is not supported; remove it, or put "if" before a condition`, extra[0], name)
 	}
-	backend := slices.Index(c.config.Sections, c.config.Find(config.Backend, name))
-	if backend < 0 {
-		c.report.Addf(config.Error, c.line.Pos, "there is no backend %q; %s", name, config.Suggest(name, c.config.Names(config.Backend), "declare it"))
+	backend, declared := c.config.Backends[name]
+	if !declared {
+		c.report.Addf(config.Error, c.line.Pos, "there is no backend %q; %s", name, config.SuggestName(name, c.config.Backends, "declare it"))
 	}
 	c.frontend.routes = append(c.frontend.routes, route{condition: c.newRule(conditionWords).condition, backend: backend})
 }
@@ -130,33 +152,6 @@ func (c *compiler) table(name string) (*stick.Table, error) {
 	if table := c.tables[name]; table != nil {
 		return table, nil
 	}
-	wayOut := config.Suggest(name, slices.Collect(maps.Keys(c.tables)), `add a "stick-table" line to a section of that name`)
+	wayOut := config.SuggestName(name, c.tables, `add a "stick-table" line to a section of that name`)
 	return nil, fmt.Errorf("there is no table %q; %s", name, wayOut)
-}
-
-// bindTables works out which tables each counter fetch can meet. A slot that
-// this section does not track is filled by another: a frontend, for its backend.
-func (c *sectionCompiler) bindTables() {
-	for _, t := range c.tests {
-		f := t.fetch.counter
-		switch {
-		case f == nil:
-		case f.table != nil:
-			f.tables = []*stick.Table{f.table}
-		default:
-			if f.tables = c.trackedIn(f.slot, c.section); f.tables == nil {
-				f.tables = c.trackedIn(f.slot, nil)
-			}
-		}
-	}
-}
-
-// trackedIn lists the tables that a slot tracks in one section or, given nil, in any.
-func (c *compiler) trackedIn(slot int, section *config.Section) (tables []*stick.Table) {
-	for _, t := range c.trackers {
-		if t.slot == slot && (section == nil || t.section == section) && !slices.Contains(tables, t.table) {
-			tables = append(tables, t.table)
-		}
-	}
-	return tables
 }

@@ -3,7 +3,6 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -73,14 +72,12 @@ func (a *acl) holds(s *Session) bool {
 	return false
 }
 
-// tests iterates over c's tests, each with whether a match argues for c holding.
-func (c *condition) tests(yield func(t *test, positive bool) bool) {
+// acls iterates over c's ACLs, each with whether a match argues for c holding.
+func (c *condition) acls(yield func(a *acl, positive bool) bool) {
 	for _, clause := range c.clauses {
 		for _, term := range clause {
-			for _, t := range term.tests {
-				if !yield(t, term.negated == c.unless) {
-					return
-				}
+			if !yield(term.acl, term.negated == c.unless) {
+				return
 			}
 		}
 	}
@@ -128,6 +125,8 @@ func (c *sectionCompiler) compileCondition(words []string, owner *Rule) (conditi
 				c.report.Fail(owner.Pos, err)
 			}
 			clause, words = append(clause, term{inline, negated}), words[end:]
+		case strings.HasPrefix(word, "{"):
+			return cond, fmt.Errorf(`%q runs two words together; put a space after "{"`, word)
 		default:
 			clause = append(clause, term{c.namedACL(owner.Pos, word), negated})
 		}
@@ -146,10 +145,8 @@ func (c *sectionCompiler) namedACL(pos config.Pos, name string) *acl {
 		a.used = true
 		return a
 	}
-	wayOut := config.Suggest(name, slices.Collect(maps.Keys(c.acls)), `declare it with an "acl" line in this section`)
-	if strings.HasPrefix(name, "{") {
-		wayOut = `put a space after "{"`
-	} else if name == "&&" || strings.EqualFold(name, "and") {
+	wayOut := config.SuggestName(name, c.acls, `declare it with an "acl" line in this section`)
+	if name == "&&" || strings.EqualFold(name, "and") {
 		wayOut = "remove it, since ACLs side by side must all hold"
 	}
 	c.report.Addf(config.Error, pos, "there is no ACL %q; %s", name, wayOut)

@@ -45,6 +45,9 @@ func withoutFlags(words []string) ([]string, error) {
 		}
 		words = words[1:]
 	}
+	if len(words) > 0 && words[0] == "--" { // the end of the flags
+		words = words[1:]
+	}
 	return words, nil
 }
 
@@ -158,6 +161,9 @@ func parseComparison(op operator, word string) (*comparison, error) {
 	n, err := strconv.ParseInt(limit, 10, 62)
 	if err != nil || lowErr != nil {
 		return nil, fmt.Errorf("%q is neither a whole number nor one of %s; write a comparison like \"gt 10\"", word, strings.Join(operatorNames, ", "))
+	}
+	if c.operator == between && c.low > n {
+		return nil, fmt.Errorf("the range %q is empty; write it as \"%d:%d\"", word, n, c.low)
 	}
 	c.limit.Store(n)
 	return c, nil

@@ -3,7 +3,6 @@ package rules
 import (
 	"crypto/sha256"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,16 +70,22 @@ func (c *sectionCompiler) addThresholds(t *test, aclName string) {
 		if comparison.operator == between {
 			continue
 		}
-		base := c.section.Name + "." + aclName
-		id := base
-		for n := 2; slices.ContainsFunc(c.Thresholds, func(t *Threshold) bool { return t.ID == id }); n++ {
-			id = base + "." + strconv.Itoa(n)
-		}
 		c.Thresholds = append(c.Thresholds, &Threshold{
-			Pos: t.Pos, ID: id, Fetch: t.fetch.word, FileValue: comparison.limit.Load(),
+			Pos: t.Pos, ID: c.newID(c.section.Name + "." + aclName), Fetch: t.fetch.word, FileValue: comparison.limit.Load(),
 			program: c.Program, counter: f, comparison: comparison,
 		})
 	}
+}
+
+// newID returns base or, if that is taken, base.2, base.3 and so on.
+func (c *compiler) newID(base string) string {
+	id := base
+	for c.ids[id] > 0 {
+		c.ids[base]++
+		id = base + "." + strconv.Itoa(c.ids[base])
+	}
+	c.ids[id] = 1
+	return id
 }
 
 // fingerprint names a rule by its words less its numbers, so that the name
@@ -89,41 +94,4 @@ func fingerprint(words []string) string {
 	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.Trim(word, "0123456789:") == "" })
 	sum := sha256.Sum256([]byte(strings.Join(words, " ")))
 	return fmt.Sprintf("%x", sum[:3])
-}
-
-// updateBanAt tells each table the lowest gpc0 that a rule refuses.
-func (p *Program) updateBanAt() {
-	banAt := map[*stick.Table]uint32{}
-	for _, rule := range p.rules {
-		for t, positive := range rule.tests {
-			f := t.fetch.counter
-			if rule.outcome != refuse || f == nil || f.counter != stick.GPC0 || f.change != nil {
-				continue
-			}
-			for _, table := range f.tables {
-				if lowest := t.lowestThatFlips(positive); lowest != 0 && table.Stores(stick.GPC0) && (banAt[table] == 0 || lowest < banAt[table]) {
-					banAt[table] = lowest
-				}
-			}
-		}
-	}
-	for _, table := range p.tables {
-		table.SetBanAt(banAt[table])
-	}
-}
-
-// lowestThatFlips returns the lowest sample for which the test gives want,
-// provided that zero does not. Otherwise it returns zero.
-func (t *test) lowestThatFlips(want bool) (lowest uint32) {
-	if t.accepts(0) == want {
-		return 0
-	}
-	for _, c := range t.comparisons {
-		for _, sample := range [...]int64{c.low, c.limit.Load(), c.limit.Load() + 1} {
-			if sample > 0 && sample <= math.MaxUint32 && t.accepts(sample) == want && (lowest == 0 || uint32(sample) < lowest) {
-				lowest = uint32(sample)
-			}
-		}
-	}
-	return lowest
 }

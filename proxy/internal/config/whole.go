@@ -1,0 +1,51 @@
+package config
+
+// checkWhole finds what is wrong with the file but with no one line of it.
+func (p *parser) checkWhole() {
+	if !p.report.Failed() { // or else what is missing may only be misspelled
+		p.checkComplete()
+	}
+	bound, tables := map[Address]Pos{}, map[string]*Section{}
+	for _, s := range p.config.Sections {
+		if !s.hasMode && len(s.Binds)+len(s.Servers) > 0 {
+			p.report.Addf(Error, s.Pos, `%q is in mode tcp, the default, which is not supported; add "mode http"`, s.Name)
+		}
+		for _, b := range s.Binds {
+			if other, taken := bound[b.Address]; taken && b.Port != 0 {
+				p.report.Addf(Error, b.Pos, "%q is already bound at line %d; use another port", b.String(), other.Line)
+			}
+			bound[b.Address] = b.Pos
+		}
+		if s.Table != nil {
+			// Two sections of one kind and name have had their error.
+			if other := tables[s.Name]; other != nil && other.Kind&s.Kind == 0 {
+				p.report.Addf(Error, s.Table.Pos, "%q already names the table at line %d; rename one section", s.Name, other.Table.Line)
+			}
+			tables[s.Name] = s
+		}
+	}
+	for _, s := range p.config.Sections {
+		for i, b := range s.Binds {
+			if _, taken := bound[Address{"0.0.0.0", b.Port}]; taken && b.Host == "::" {
+				s.Binds[i].V6Only = true
+			}
+		}
+	}
+}
+
+func (p *parser) checkComplete() {
+	if len(p.config.frontends) == 0 {
+		p.report.Addf(Error, Pos{File: p.config.File}, `there is nothing to serve; add a "frontend" with a "bind" line`)
+	}
+	for _, s := range p.config.Sections {
+		if s.Kind == Frontend && len(s.Binds) == 0 {
+			p.report.Addf(Error, s.Pos, `frontend %q listens nowhere; add a line like "bind :8080"`, s.Name)
+		}
+		if len(s.Binds) > 0 && s.Timeouts.Client == 0 {
+			p.report.Addf(Warning, s.Pos, `%q lets idle clients stay for ever; add "timeout client 50s"`, s.Name)
+		}
+		if len(s.Servers) > 0 && s.Timeouts.Server == 0 {
+			p.report.Addf(Warning, s.Pos, `%q waits for ever on a silent server; add "timeout server 50s"`, s.Name)
+		}
+	}
+}

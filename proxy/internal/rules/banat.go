@@ -1,0 +1,67 @@
+package rules
+
+import (
+	"math"
+
+	"stickler/proxy/internal/stick"
+)
+
+// updateBanAt tells each table the lowest gpc0 that a rule refuses.
+func (p *Program) updateBanAt() {
+	banAt := map[*stick.Table]uint32{}
+	for t := range p.refusingTests {
+		f := t.fetch.counter
+		if f == nil || f.counter != stick.GPC0 || f.change != nil {
+			continue
+		}
+		lowest := t.lowestThatFlips(t.positive)
+		for _, table := range f.tables {
+			if lowest != 0 && table.Stores(stick.GPC0) && (banAt[table] == 0 || lowest < banAt[table]) {
+				banAt[table] = lowest
+			}
+		}
+	}
+	for _, table := range p.tables {
+		table.SetBanAt(banAt[table])
+	}
+}
+
+// signedTest is a test, and whether a match argues for its rule or against it.
+type signedTest struct {
+	*test
+	positive bool
+}
+
+// refusingTests iterates over the tests of the rules that refuse, each once for each sign.
+func (p *Program) refusingTests(yield func(signedTest) bool) {
+	seen := map[term]bool{}
+	for _, rule := range p.rules {
+		for a, positive := range rule.acls {
+			if rule.outcome != refuse || seen[term{a, !positive}] {
+				continue
+			}
+			seen[term{a, !positive}] = true
+			for _, t := range a.tests {
+				if !yield(signedTest{t, positive}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// lowestThatFlips returns the lowest sample for which the test gives want,
+// provided that zero does not. Otherwise it returns zero.
+func (t *test) lowestThatFlips(want bool) (lowest uint32) {
+	if t.accepts(0) == want {
+		return 0
+	}
+	for _, c := range t.comparisons {
+		for _, sample := range [...]int64{c.low, c.limit.Load(), c.limit.Load() + 1} {
+			if sample > 0 && sample <= math.MaxUint32 && t.accepts(sample) == want && (lowest == 0 || uint32(sample) < lowest) {
+				lowest = uint32(sample)
+			}
+		}
+	}
+	return lowest
+}
