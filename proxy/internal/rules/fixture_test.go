@@ -1,0 +1,121 @@
+package rules
+
+import (
+	"flag"
+	"net/netip"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/stick"
+)
+
+// TestMain fixes the seed. Pass -rapid.seed to explore with another.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+// preamble ends inside the frontend that a fixture's clients connect to.
+const preamble = `defaults
+mode http
+timeout client 5s
+default_backend api
+backend A
+stick-table type ip size 100 expire 30m store gpc0,conn_cnt,conn_rate(10s),http_req_cnt,http_req_rate(10s)
+backend B
+stick-table type ip size 100 expire 1h store gpc0,conn_cnt,http_req_cnt
+backend api
+frontend web
+bind :80
+`
+
+const recipeRules = `acl is_abuse src_http_req_rate(A) ge 10
+acl ban src_inc_gpc0(A) gt 0
+acl is_banned src_get_gpc0(A) gt 0
+tcp-request connection track-sc0 src table A
+tcp-request connection reject if is_banned
+http-request deny if is_banned
+http-request deny if is_abuse ban
+`
+
+const (
+	second clock.Time = 1000
+	minute            = 60 * second
+	start             = 1000 * minute
+)
+
+var (
+	alice, bob = netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("2001:db8::1")
+	keying     = stick.Keying{IPv6Bits: 64}
+)
+
+// fixture is a compiled config, a time, and the connection that was opened last.
+type fixture struct {
+	*Program
+	config   *config.Config
+	warnings []config.Problem
+	web      *Frontend
+	now      clock.Time
+	session  Session
+	head     http1.Request
+}
+
+func compileFixture(t interface{ Fatalf(string, ...any) }, lines string) *fixture {
+	var report config.Report
+	cfg := config.Parse("f", preamble+lines, &report)
+	tables := map[string]*stick.Table{}
+	for _, s := range cfg.Sections {
+		if s.Table != nil {
+			tables[s.Name] = stick.New(s.Table.Config)
+		}
+	}
+	program := Compile(cfg, tables, keying, &report)
+	if report.Failed() {
+		t.Fatalf("%s\ngives %v", lines, report.Problems())
+	}
+	return &fixture{Program: program, config: cfg, warnings: report.Problems(), web: program.Frontends[cfg.Sections[3]], now: start}
+}
+
+func (f *fixture) connect(client netip.Addr) Refusal { return f.web.Connect(&f.session, client, f.now) }
+
+func (f *fixture) request() Refusal {
+	_, refusal := f.web.Request(&f.session, &f.head, f.now)
+	return refusal
+}
+
+// visit sends requests on a new connection, and returns the backend or the status of each.
+func (f *fixture) visit(client netip.Addr, requests int) string {
+	if f.connect(client).Rule != nil {
+		return "reject"
+	}
+	verdicts := make([]string, requests)
+	for i := range verdicts {
+		switch backend, refusal := f.web.Request(&f.session, &f.head, f.now); {
+		case refusal.Rule != nil:
+			verdicts[i] = strconv.Itoa(refusal.Rule.Status)
+		case backend == NoBackend:
+			verdicts[i] = "none"
+		default:
+			verdicts[i] = f.config.Sections[backend].Name
+		}
+	}
+	return strings.Join(verdicts, " ")
+}
+
+func (f *fixture) wantVisit(t *testing.T, client netip.Addr, want string) {
+	t.Helper()
+	if got := f.visit(client, len(strings.Fields(want))); got != want {
+		t.Errorf("%v gets %q, want %q", client, got, want)
+	}
+}
+
+func (f *fixture) read(table string, counter stick.Counter) uint32 {
+	return f.tables[table].Read(keying.Key(alice), counter, f.now)
+}
