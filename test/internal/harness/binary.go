@@ -1,0 +1,86 @@
+// Package harness runs the built stickler binary for tests, with the origins
+// behind it and the clients before it. Whatever it starts ends with the test.
+package harness
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Version is the version that the binary is built with.
+const Version = "v0.0.0-test"
+
+var binary struct {
+	once sync.Once
+	dir  string
+	err  error
+}
+
+// Main runs a package's tests and removes the binary. Call it from TestMain.
+func Main(m *testing.M) {
+	m.Run()
+	if binary.dir != "" {
+		_ = os.RemoveAll(binary.dir) // it only wastes space
+	}
+}
+
+// Binary returns the path of stickler, which the first call builds. It has the
+// race detector if the tests do.
+func Binary(t testing.TB) string {
+	t.Helper()
+	root := ModuleRoot(t)
+	binary.once.Do(func() {
+		if binary.dir, binary.err = os.MkdirTemp("", "stickler-test-"); binary.err == nil {
+			binary.err = build(root, binary.dir)
+		}
+	})
+	if binary.err != nil {
+		t.Fatalf("build stickler: %v", binary.err)
+	}
+	return filepath.Join(binary.dir, "stickler")
+}
+
+func build(root, dir string) error {
+	args := []string{"build", "-buildvcs=false", "-ldflags=-X main.version=" + Version, "-o", dir}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	cmd := exec.Command("go", append(args, "./cmd/stickler")...)
+	cmd.Dir = root
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return dependOnSources(root)
+}
+
+// dependOnSources lists every source directory. "go test" notices that, and so
+// does not reuse a cached result once the product has changed.
+func dependOnSources(root string) error {
+	return filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() && path != root && (strings.HasPrefix(d.Name(), ".") || d.Name() == "node_modules") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+}
+
+// ModuleRoot returns the directory that holds go.mod.
+func ModuleRoot(t testing.TB) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	t.Fatalf("no go.mod above the working directory (%v)", err)
+	return ""
+}
