@@ -1,0 +1,75 @@
+package store
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func open(t *testing.T, dir string) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), dir)
+	check(t, err)
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestCommitsWaitForTheDisk(t *testing.T) {
+	var journal string
+	var synchronous int
+	row := open(t, t.TempDir()).db.QueryRow("SELECT * FROM pragma_journal_mode, pragma_synchronous")
+	check(t, row.Scan(&journal, &synchronous))
+	if journal != "wal" || synchronous != 2 {
+		t.Errorf("journal_mode = %s and synchronous = %d, want wal and 2 (FULL)", journal, synchronous)
+	}
+}
+
+func TestDirectoryNameMayHoldURLCharacters(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new", "a b?c#d%20e")
+	open(t, dir)
+	_, err := os.Stat(filepath.Join(dir, "stickler.db"))
+	check(t, err)
+}
+
+func TestDirectoryHasOneOwnerAtATime(t *testing.T) {
+	dir := t.TempDir()
+	first := open(t, dir)
+	if _, err := Open(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "in use") {
+		t.Errorf("a second Open gave %v, want a refusal", err)
+	}
+	check(t, first.Close())
+	open(t, dir)
+}
+
+func TestBackupHoldsItsMomentAndLeavesNoFile(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, "backup-interrupted.tmp"), nil, 0o600))
+	s := open(t, dir)
+	before := ban("A", "192.0.2.1")
+	check(t, s.Commit(t.Context(), Change{Entries: []Entry{before}}))
+	backup, size, err := s.Backup(t.Context())
+	check(t, err)
+	defer backup.Close()
+	check(t, s.Commit(t.Context(), Change{Entries: []Entry{ban("A", "192.0.2.2")}}))
+
+	content, err := io.ReadAll(backup)
+	check(t, err)
+	if int64(len(content)) != size {
+		t.Errorf("read %d bytes, but the size is %d", len(content), size)
+	}
+	other := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(other, "stickler.db"), content, 0o600))
+	wantEntries(t, open(t, other), before)
+	if left, _ := filepath.Glob(filepath.Join(dir, backupPattern)); left != nil {
+		t.Errorf("files left behind: %v", left)
+	}
+}
