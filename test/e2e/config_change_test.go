@@ -1,0 +1,26 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"stickler/test/internal/harness"
+)
+
+func TestSavedAndShownEndAgreeAfterTheFilesExpiryChanges(t *testing.T) {
+	t.Parallel()
+	s := serveRecipe(t, harness.Recipe{Expire: "30m"})
+	preset(t, s, client, `{"gpc0": 1}`)
+	s.Config = strings.Replace(s.Config, "expire 30m", "expire 1d", 1)
+	s.Restart()
+	promised := clientEntry(s)
+	s.Stop()
+
+	// The saved end is what the next start goes by to drop a ban.
+	var saved int64
+	if err := openDatabase(t, s.DataDir).QueryRow("SELECT ends FROM entries").Scan(&saved); err != nil {
+		t.Fatal(err)
+	}
+	wantEnd(t, promised, time.UnixMilli(saved).UTC())
+}
