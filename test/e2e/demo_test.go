@@ -1,0 +1,71 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"stickler/test/internal/harness"
+)
+
+// tourLine returns the command that the demo prints under a heading.
+func tourLine(t *testing.T, s *harness.Stickler, heading string) string {
+	t.Helper()
+	line := regexp.MustCompile(`# ` + heading + `.*\n\s*(.*curl .*)\n`)
+	harness.Eventually(t, "the demo to print "+heading, func() bool { return line.MatchString(s.Stdout()) })
+	return line.FindStringSubmatch(s.Stdout())[1]
+}
+
+// paste runs a line in a shell, past any HTTP proxy.
+func paste(t *testing.T, line string) (stdout, stderr string) {
+	t.Helper()
+	cmd := exec.Command("sh", "-c", line)
+	cmd.Env = append(cmd.Environ(), "no_proxy=*", "NO_PROXY=*")
+	shell := harness.Spawn(t, cmd)
+	shell.Wait()
+	return shell.Stdout(), shell.Stderr()
+}
+
+func TestDemoLinesBanShowAndLift(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip("the demo's lines need curl")
+	}
+	s := harness.New(t, "demo", "--listen", harness.AnyPort)
+	s.Start()
+	// On a starved machine, the line's requests might not fit in the demo's period.
+	s.Call("PATCH", "tables/Abuse", `{"periods": {"http_req_rate": "1h"}}`).Want(200)
+
+	stdout, stderr := paste(t, tourLine(t, s, "Get banned"))
+	if strings.Count(stdout, "api01") != 5 || strings.Count(stdout, "api02") != 4 || !strings.Contains(stdout, "403") || strings.Count(stderr, "curl: (") != 1 {
+		t.Fatalf("want nine answers, a 403 and a reset; got:\n%s%s", stdout, stderr)
+	}
+	if stdout, stderr = paste(t, tourLine(t, s, "See the ban")); !strings.Contains(stdout, `"key":"127.0.0.1"`) {
+		t.Fatalf("the ban is not shown: %s%s", stdout, stderr)
+	}
+	paste(t, tourLine(t, s, "Lift it"))
+	if reply := s.Get(client); !strings.Contains(reply.Body, "hello from") {
+		t.Errorf("after the ban was lifted, got %s", reply)
+	}
+}
+
+func TestDemoKeepsItsDataInADirectoryOfItsOwn(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	start := func() (*harness.Process, harness.Front) {
+		demo := harness.Spawn(t, harness.Command(t, dir, "demo", "--listen", harness.AnyPort, "--admin", harness.AnyPort))
+		listening := regexp.MustCompile(`(?s)msg=listening .*?address=(\S+).*msg=ready .*data_dir=\S+/stickler-demo\s`)
+		harness.Eventually(t, "the demo to be ready", func() bool { return listening.MatchString(demo.Stderr()) })
+		return demo, harness.NewFront(t, listening.FindStringSubmatch(demo.Stderr())[1])
+	}
+	demo, front := start()
+	harness.Eventually(t, "a ban", func() bool { return front.Get(client).String() == "reset" })
+	demo.Signal(os.Interrupt)
+	if code := demo.Wait(); code != 0 {
+		t.Fatalf("exit code after Ctrl-C = %d, want 0", code)
+	}
+	_, front = start()
+	wantReply(t, front.Get(client), "reset")
+}
