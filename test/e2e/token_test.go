@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -70,4 +71,16 @@ func TestTokenFromTheEnvironmentReplacesTheFile(t *testing.T) {
 	if strings.Contains(s.Stderr()+string(readFile(t, filepath.Join(s.DataDir, "admin.token"))), given) {
 		t.Error("the given token was logged or saved")
 	}
+}
+
+func TestTokenGeneratedIntoAnEmptyFileIsPrivate(t *testing.T) {
+	t.Parallel()
+	s := serveRecipe(t, harness.Recipe{})
+	s.Stop()
+	path := filepath.Join(s.DataDir, "admin.token")
+	if err := errors.Join(os.Truncate(path, 0), os.Chmod(path, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	s.Start()
+	wantPrivateToken(t, s)
 }
