@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -23,4 +24,17 @@ func TestSavedAndShownEndAgreeAfterTheFilesExpiryChanges(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantEnd(t, promised, time.UnixMilli(saved).UTC())
+}
+
+func TestClearTakesADormantBanAlong(t *testing.T) {
+	t.Parallel()
+	const key = "2001:db8::1"
+	s := serveRecipe(t, harness.Recipe{})
+	preset(t, s, key, `{"gpc0": 1, "ttl": "permanent"}`)
+	s.Env = []string{"STICKLER_IPV6_PREFIX=56"}
+	s.Restart()
+	s.Call(http.MethodDelete, entries+"/"+key, "").Want(http.StatusNoContent)
+	s.Env = nil
+	s.Restart()
+	s.Call(http.MethodGet, entries+"/"+key, "").Want(http.StatusNotFound)
 }
