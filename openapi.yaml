@@ -172,7 +172,9 @@ paths:
     delete:
       operationId: clearEntries
       summary: Clear many entries
-      description: Needs `all=true`, or at least one filter. An entry must match every filter given.
+      description: >-
+        Needs `all=true`, or at least one filter. An entry must match every filter given. With
+        `all=true` alone, the table may also be one that only dormant entries name.
       parameters:
         - name: all
           in: query

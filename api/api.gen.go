@@ -824,7 +824,7 @@ type ClientInterface interface {
 
 	// ClearEntries Clear many entries
 	//
-	// Needs `all=true`, or at least one filter. An entry must match every filter given.
+	// Needs `all=true`, or at least one filter. An entry must match every filter given. With `all=true` alone, the table may also be one that only dormant entries name.
 	//
 	// Corresponds with DELETE /api/v1/tables/{table}/entries (the `ClearEntries` operationId).
 	ClearEntries(ctx context.Context, table TableName, params *ClearEntriesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1171,7 +1171,7 @@ func (c *Client) ChangeTable(ctx context.Context, table TableName, body ChangeTa
 
 // ClearEntries Clear many entries
 //
-// Needs `all=true`, or at least one filter. An entry must match every filter given.
+// Needs `all=true`, or at least one filter. An entry must match every filter given. With `all=true` alone, the table may also be one that only dormant entries name.
 //
 // Corresponds with DELETE /api/v1/tables/{table}/entries (the `ClearEntries` operationId).
 func (c *Client) ClearEntries(ctx context.Context, table TableName, params *ClearEntriesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3001,7 +3001,7 @@ type ClientWithResponsesInterface interface {
 
 	// ClearEntriesWithResponse Clear many entries
 	//
-	// Needs `all=true`, or at least one filter. An entry must match every filter given.
+	// Needs `all=true`, or at least one filter. An entry must match every filter given. With `all=true` alone, the table may also be one that only dormant entries name.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -4051,7 +4051,7 @@ func (c *ClientWithResponses) ChangeTableWithResponse(ctx context.Context, table
 
 // ClearEntriesWithResponse Clear many entries
 //
-// Needs `all=true`, or at least one filter. An entry must match every filter given.
+// Needs `all=true`, or at least one filter. An entry must match every filter given. With `all=true` alone, the table may also be one that only dormant entries name.
 //
 // Returns a wrapper object for the known response body format(s).
 //

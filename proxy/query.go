@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"net/netip"
 	"slices"
@@ -106,6 +107,11 @@ type position struct {
 	Key  stick.Key
 }
 
+type cursor struct {
+	Order uint32 // a checksum of the sort, since a position means nothing in another
+	After position
+}
+
 type order struct {
 	rank func(*stick.Entry) int64
 	sign int // -1 for descending
@@ -146,11 +152,12 @@ func (t *Table) List(q Query) (page Page, err error) {
 	if err != nil {
 		return page, err
 	}
-	var after position
+	at := cursor{Order: crc32.ChecksumIEEE([]byte(cmp.Or(q.Sort, "key")))}
 	if q.Cursor != "" {
+		wanted := at.Order
 		raw, err := base64.RawURLEncoding.DecodeString(q.Cursor)
-		if n, _ := binary.Decode(raw, binary.BigEndian, &after); err != nil || n == 0 || n != len(raw) {
-			return page, &QueryError{"Cursor", fmt.Errorf("%q is not a cursor; pass the previous page's next_cursor", q.Cursor)}
+		if n, _ := binary.Decode(raw, binary.BigEndian, &at); err != nil || n == 0 || n != len(raw) || at.Order != wanted {
+			return page, &QueryError{"Cursor", fmt.Errorf("%q is not a cursor for this sort; pass the previous page's next_cursor", q.Cursor)}
 		}
 	}
 
@@ -167,11 +174,11 @@ func (t *Table) List(q Query) (page Page, err error) {
 	}
 	err = t.scan(q.Filter, func(e *stick.Entry) {
 		page.Total++
-		at := position{o.rank(e), e.Key}
-		if q.Cursor != "" && o.compare(at, after) <= 0 || more && o.compare(at, best[limit-1].position) > 0 {
+		p := position{o.rank(e), e.Key}
+		if q.Cursor != "" && o.compare(p, at.After) <= 0 || more && o.compare(p, best[limit-1].position) > 0 {
 			return
 		}
-		if best = append(best, ranked{at, *e}); len(best) > 2*limit {
+		if best = append(best, ranked{p, *e}); len(best) > 2*limit {
 			cut()
 		}
 	})
@@ -182,7 +189,7 @@ func (t *Table) List(q Query) (page Page, err error) {
 		page.Entries = append(page.Entries, t.exportEntry(&best[i].entry, wall))
 	}
 	if more {
-		raw, _ := binary.Append(nil, binary.BigEndian, best[limit-1].position) // fixed size: it cannot fail
+		raw, _ := binary.Append(nil, binary.BigEndian, cursor{at.Order, best[limit-1].position}) // fixed size: it cannot fail
 		page.Next = base64.RawURLEncoding.EncodeToString(raw)
 	}
 	return page, err

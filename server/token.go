@@ -47,6 +47,7 @@ func loadToken(path string) (string, error) {
 	token := strings.TrimSpace(string(saved))
 	if token == "" { // also what a crash during the write below leaves
 		token = rand.Text()
+		_ = os.Remove(path) // or it would keep its mode; the write reports any trouble
 		if err := os.WriteFile(path, []byte(token+"\n"), 0o600); err != nil {
 			return "", fmt.Errorf("save a new token: %w", err)
 		}

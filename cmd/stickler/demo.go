@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -57,6 +58,10 @@ func printTour(running server.Running) {
 	if running.TokenFile != "" {
 		token = fmt.Sprintf("$(cat %q)", running.TokenFile)
 	}
+	client := "127.0.0.1" // the address that curl will come from
+	if strings.HasPrefix(running.Listeners[0].Address, "[") {
+		client = "::1"
+	}
 	fmt.Printf(`
 The demo is running. This link opens the dashboard, signed in:
 
@@ -71,8 +76,8 @@ The 10th request in 10 seconds gets you banned. In another terminal:
   curl -sS -H "Authorization: Bearer %[3]s" '%[2]s/api/v1/tables/Abuse/entries?flagged=true'
 
   # Lift it
-  curl -sS -H "Authorization: Bearer %[3]s" -X DELETE %[2]s/api/v1/tables/Abuse/entries/127.0.0.1
+  curl -sS -H "Authorization: Bearer %[3]s" -X DELETE %[2]s/api/v1/tables/Abuse/entries/%[5]s
 
 Stop the demo with Ctrl-C.
-`, running.Listeners[0].Address, running.AdminURL, token, url.PathEscape(running.Token))
+`, running.Listeners[0].Address, running.AdminURL, token, url.PathEscape(running.Token), client)
 }

@@ -93,7 +93,7 @@ func (b *backend) UnmarshalText(text []byte) error {
 		u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), "80"))
 	}
 	switch {
-	case err != nil || !isHostPort(u) || raw == "http://":
+	case err != nil || !isHostPort(u) || raw == "http://" || u.Port() == "0":
 		return fmt.Errorf("%q is not a server's URL; write one like http://127.0.0.1:3000", text)
 	case u.Scheme != "http":
 		return fmt.Errorf("%q is not plain HTTP; give an http:// URL", text)

@@ -40,6 +40,8 @@ func (c *serveCommand) Validate() error {
 		return errors.New("--file cannot be combined with --listen, --backend, --limit or --ban-for; use one or the other")
 	case c.File == "" && (len(c.Recipe.Backend) == 0 || c.Recipe.Limit == limit{}):
 		return errors.New("give a config with -f, or both --backend and --limit, as in --backend http://127.0.0.1:3000 --limit 100/10s")
+	case time.Duration(c.Recipe.BanFor) > proxy.MaxDuration:
+		return fmt.Errorf("--ban-for %s is too long; the most is 24d", c.Recipe.BanFor)
 	}
 	return nil
 }
@@ -68,14 +70,18 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 			return err
 		}
 	}
-	if options.AccessLog, err = openAccessLog(f.AccessLog); err != nil {
-		return err
+	var accessLog struct{ io.Writer } // opened only once the config is known to be good
+	if f.AccessLog != "" {
+		options.AccessLog = &accessLog
 	}
 	// Neither a closed terminal nor a closed log pipe may take the site down.
 	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
 	options.IPv6Prefix, options.Log = f.IPv6Prefix, slog.New(slog.NewTextHandler(os.Stderr, nil))
 	p, err := load(options)
 	if err != nil {
+		return err
+	}
+	if accessLog.Writer, err = openAccessLog(f.AccessLog); err != nil {
 		return err
 	}
 	return server.Run(ctx, server.Options{

@@ -22,6 +22,7 @@ import (
 //	stop                          send SIGTERM and require exit code 0
 //	crash                         kill -9
 //	stickler CODE [VAR=VALUE...] ARG...  run stickler to its end and require an exit code
+//	cli CODE [VAR=VALUE...] ARG...       the same, for the server on ./data
 //	open NAME SOURCE              open a connection from an address
 //	get NAME|SOURCE VERDICT...    send a request for each verdict, on that connection or on new ones
 //	api STATUS METHOD PATH [BODY] call the admin API and require a status
@@ -38,7 +39,7 @@ func TestScripts(t *testing.T) {
 		run       func(*story, []string)
 	}{
 		"recipe": {0, (*story).recipe}, "start": {0, (*story).start}, "stop": {0, (*story).stop}, "crash": {0, (*story).crash},
-		"stickler": {2, (*story).runToEnd}, "open": {2, (*story).open}, "get": {2, (*story).get},
+		"stickler": {2, (*story).runToEnd}, "cli": {2, (*story).cli}, "open": {2, (*story).open}, "get": {2, (*story).get},
 		"api": {3, (*story).api}, "json": {1, (*story).json}, "remember": {2, (*story).remember},
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
@@ -143,6 +144,10 @@ func (s *story) runToEnd(args []string) {
 	if code != s.number(args[0]) {
 		s.Fatalf("exit code = %d, want %s", code, args[0])
 	}
+}
+
+func (s *story) cli(args []string) {
+	s.runToEnd(slices.Insert(args, 1, "STICKLER_ADMIN="+s.stickler.URL, "STICKLER_DATA_DIR=data"))
 }
 
 func (s *story) show(p *harness.Process) {

@@ -97,12 +97,16 @@ func (a *routes) ClearEntry(ctx context.Context, r ClearEntryRequestObject) (Cle
 }
 
 func (a *routes) ClearEntries(ctx context.Context, r ClearEntriesRequestObject) (ClearEntriesResponseObject, error) {
-	table, err := a.Control.Table(r.Table)
-	if err != nil {
-		return nil, err
-	}
 	p := r.Params
+	table, err := a.Control.Table(r.Table)
+	if err != nil && p == (api.ClearEntriesParams{All: p.All}) && or(p.All, false) {
+		if n, err := a.Control.ClearDormant(ctx, r.Table); n > 0 || err != nil {
+			return ClearEntries200JSONResponse{ChangedJSONResponse{Count: n, Durable: true}}, err
+		}
+	}
 	switch {
+	case err != nil:
+		return nil, err
 	case p.Q != nil && *p.Q == "": // an unset shell variable must not widen a clear
 		return nil, control.Errorf(control.Invalid, "q", `"q" is empty; give an address or a range, or leave it out`)
 	case !or(p.All, false) && !or(p.Flagged, false) && p.Q == nil && p.Key == nil:

@@ -31,6 +31,7 @@ type Controller struct {
 	hub            *feed.Hub
 	audit, history eventQueue
 	health         health
+	dormant        dormant
 }
 
 // New restores the saved state into a proxy that is not yet serving.
@@ -40,6 +41,7 @@ func New(ctx context.Context, p *proxy.Proxy, db *store.Store, log *slog.Logger)
 		return nil, err
 	}
 	c := &Controller{proxy: p, db: db, log: log, hub: feed.NewHub(lastSeq), health: health{caughtUp: time.Now()}}
+	c.dormant.ends = map[string]map[string]time.Time{}
 	return c, c.restore(ctx)
 }
 

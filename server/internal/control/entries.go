@@ -119,10 +119,11 @@ func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy
 		return outcome, QueryError(err)
 	}
 	var change store.Change
+	dormant := c.dormant.removals(table.Name(), filter)
 	if filter.Range == "" && filter.Keys == nil && (filter.Flagged == nil || *filter.Flagged) {
 		change.ClearTables = []string{table.Name()}
 	} else {
-		change.Entries = toRows(table, removals)
+		change.Entries = append(toRows(table, removals), dormant...)
 	}
 	outcome.Durable, err = c.changeEntriesLocked(ctx, table, change, removals, volatile, func() []api.Event {
 		var events digest
@@ -136,8 +137,8 @@ func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy
 		})
 		return events.list()
 	})
-	if outcome.Durable && change.ClearTables != nil {
-		c.health.forgetDormant(table.Name())
+	if outcome.Durable {
+		c.dormant.forget(dormant)
 	}
 	return outcome, err
 }

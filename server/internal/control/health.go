@@ -1,8 +1,6 @@
 package control
 
 import (
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,8 +14,7 @@ type health struct {
 	failure   error
 	failures  uint64
 	lastWrite *time.Time
-	caughtUp  time.Time              // every change of an entry from before this is on disk
-	dormant   map[string][]time.Time // the ends of the entries that could not be restored, by table
+	caughtUp  time.Time // every change of an entry from before this is on disk
 }
 
 // note records a write's result and reports whether it differs from the last one's.
@@ -52,30 +49,18 @@ func (c *Controller) SnapshotLag() time.Duration {
 	return time.Since(c.health.caughtUp)
 }
 
-func (h *health) forgetDormant(table string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.dormant, table)
-}
-
 // Storage reports on the database.
 func (c *Controller) Storage() api.Storage {
-	storage := api.Storage{Path: c.db.Path(), Dormant: []api.DormantEntries{}}
+	storage := api.Storage{Path: c.db.Path(), Dormant: c.dormant.counts(time.Now())}
 	for _, table := range c.proxy.Tables() {
 		storage.Unsaved += table.Backlog()
 	}
-	h, now := &c.health, time.Now()
+	h := &c.health
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	storage.Healthy, storage.Errors, storage.LastWrite = h.failure == nil, h.failures, h.lastWrite
 	if h.failure != nil {
 		storage.Error = new(h.failure.Error())
-	}
-	for _, table := range slices.Sorted(maps.Keys(h.dormant)) {
-		h.dormant[table] = slices.DeleteFunc(h.dormant[table], func(end time.Time) bool { return hasEnded(end, now) })
-		if count := len(h.dormant[table]); count > 0 {
-			storage.Dormant = append(storage.Dormant, api.DormantEntries{Table: table, Count: count})
-		}
 	}
 	return storage
 }

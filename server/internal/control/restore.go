@@ -56,7 +56,7 @@ func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, e
 	for _, table := range c.proxy.Tables() {
 		tables[table.Name()] = table
 	}
-	start, restored, dormant := time.Now(), 0, map[string][]time.Time{}
+	start, restored := time.Now(), 0
 	var expiries digest
 	err = c.db.Entries(ctx, func(e store.Entry) {
 		record := proxy.Record{
@@ -72,7 +72,7 @@ func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, e
 		case table != nil && table.Restore(record):
 			restored++
 		default:
-			dormant[e.Table] = append(dormant[e.Table], e.End)
+			c.dormant.add(&e)
 		}
 	})
 	if err != nil {
@@ -81,9 +81,8 @@ func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, e
 	for _, event := range expiries.list() {
 		c.Record(event)
 	}
-	c.health.dormant = dormant
-	for table, ends := range dormant {
-		c.log.Warn("saved entries are not enforced: the config lacks their table, its gpc0 or their IPv6 prefix length; they are kept until they end", "table", table, "count", len(ends))
+	for _, d := range c.dormant.counts(start) {
+		c.log.Warn("saved entries are not enforced: the config lacks their table, its gpc0 or their IPv6 prefix length; they are kept until they end", "table", d.Table, "count", d.Count)
 	}
 	c.log.Info("flagged entries restored", "count", restored, "ended", len(ended), "took", time.Since(start).Round(time.Millisecond))
 	return ended, nil
