@@ -147,7 +147,8 @@ func TestACursorOutlivesTheEntriesBeforeIt(t *testing.T) {
 	table, clients := tableToList()
 	keys := keysInOrder(clients, "key")
 	first, _ := table.List(Query{Limit: 10})
-	if cleared, err := table.Clear(Filter{Keys: keys[:10]}); cleared != 10 || err != nil {
+	cleared := 0
+	if err := table.Clear(Filter{Keys: keys[:10]}, func(string, uint32) { cleared++ }); cleared != 10 || err != nil {
 		t.Fatalf("cleared %d, %v", cleared, err)
 	}
 	if got := listEveryPage(t, table, Query{Limit: 10, Cursor: first.Next}, len(keys)-10); !slices.Equal(got, keys[10:]) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"stickler/api"
 	"stickler/test/internal/harness"
 )
 
@@ -68,4 +69,21 @@ func TestDemoKeepsItsDataInADirectoryOfItsOwn(t *testing.T) {
 	}
 	_, front = start()
 	wantReply(t, front.Get(client), "reset")
+}
+
+func TestDemoLinkSignsInAndItsTrafficGetsBanned(t *testing.T) {
+	t.Parallel()
+	harness.NeedSource(t, "127.0.1.1")
+	s := harness.New(t, "demo", "--traffic", "--listen", harness.AnyPort)
+	s.Start()
+	awaitOutput(t, s.Stdout, s.URL+"/#token="+s.Token+"\n")
+	feed := subscribe(t, s, "since=0&type=ban")
+	feed.want("gap")
+	if e := feed.next(); !strings.HasPrefix(e.Key, "127.6") || e.UserAgent == "" {
+		t.Errorf("first ban = %+v, want one of the demo's abusers", e)
+	}
+	harness.Eventually(t, "ordinary visitors", func() bool {
+		return harness.Fetch[api.EntryList](s.Admin, entries+"?flagged=false&q=127.0.1.0/24").Total > 1
+	})
+	s.Stop()
 }

@@ -3,6 +3,7 @@ package harness
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -15,6 +16,8 @@ type Admin struct {
 	URL string
 	// Token is not sent if it is empty.
 	Token string
+	// Header is added to each request.
+	Header http.Header
 }
 
 // Answer is what the admin plane said.
@@ -45,6 +48,7 @@ func (a Admin) TryCall(method, path, body string) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
+	maps.Copy(request.Header, a.Header)
 	if a.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+a.Token)
 	}

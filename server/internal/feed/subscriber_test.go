@@ -1,0 +1,102 @@
+package feed
+
+import (
+	"bufio"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"stickler/api"
+)
+
+type pipeWriter struct {
+	http.ResponseWriter
+	conn   net.Conn
+	buffer *bufio.ReadWriter
+}
+
+func (w pipeWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) { return w.conn, w.buffer, nil }
+
+// subscribe connects over a pipe, on which time can be faked. Serve's result arrives on ended.
+func subscribe(t *testing.T, hub *Hub, filter Filter) (client *websocket.Conn, ended chan error) {
+	near, far := net.Pipe()
+	ended, after := make(chan error, 1), hub.Last()
+	go func() {
+		buffer := bufio.NewReadWriter(bufio.NewReader(far), bufio.NewWriter(far))
+		request, err := http.ReadRequest(buffer.Reader)
+		var conn *websocket.Conn
+		if err == nil {
+			conn, err = new(websocket.Upgrader).Upgrade(pipeWriter{httptest.NewRecorder(), far, buffer}, request, nil)
+		}
+		if err == nil {
+			err = hub.Serve(t.Context(), conn, filter, after)
+		}
+		ended <- err
+	}()
+	dialer := websocket.Dialer{NetDial: func(string, string) (net.Conn, error) { return near, nil }}
+	client, response, err := dialer.Dial("ws://pipe/", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
+	t.Cleanup(func() { client.Close() })
+	return client, ended
+}
+
+func readAll(client *websocket.Conn, into chan<- string) {
+	for {
+		_, text, err := client.ReadMessage()
+		if err != nil {
+			return
+		}
+		into <- string(text)
+	}
+}
+
+func TestAStalledSubscriberIsDroppedAndHoldsUpNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const events = 1000
+		hub, start := NewHub(0), time.Now()
+		_, stalled := subscribe(t, hub, Filter{})
+		healthy, _ := subscribe(t, hub, Filter{})
+		received := make(chan string, events)
+		go readAll(healthy, received)
+		for range events {
+			hub.Publish(&api.Event{Type: api.EventBan})
+		}
+		for range events {
+			<-received
+		}
+		if waited := time.Since(start); waited != 0 {
+			t.Errorf("the healthy subscriber waited %v", waited)
+		}
+		if err := <-stalled; !errors.Is(err, ErrStalled) || time.Since(start) != writeTimeout {
+			t.Errorf("the stalled one ended with %v after %v", err, time.Since(start))
+		}
+	})
+}
+
+func TestPongsKeepAQuietSubscriber(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hub, start := NewHub(0), time.Now()
+		polite, politeEnded := subscribe(t, hub, Filter{})
+		mute, muteEnded := subscribe(t, hub, Filter{})
+		mute.SetPingHandler(func(string) error { return nil })
+		go readAll(polite, nil)
+		go readAll(mute, nil)
+		if err := <-muteEnded; !errors.Is(err, ErrStalled) || time.Since(start) != pongTimeout {
+			t.Errorf("without pongs the feed ended with %v after %v", err, time.Since(start))
+		}
+		select {
+		case err := <-politeEnded:
+			t.Errorf("with pongs the feed ended: %v", err)
+		case <-time.After(time.Hour):
+		}
+	})
+}

@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"stickler/api"
+	"stickler/test/internal/harness"
+)
+
+func runCLI(t *testing.T, s *harness.Stickler, args ...string) *harness.Process {
+	t.Helper()
+	return harness.Spawn(t, harness.Command(t, s.Dir, append(args, "--data-dir", s.DataDir)...))
+}
+
+func awaitOutput(t *testing.T, output func() string, want string) {
+	t.Helper()
+	harness.Eventually(t, "the output "+want, func() bool { return strings.Contains(output(), want) })
+}
+
+func TestCLIFindsALocalServerAndKeepsItsTokenThere(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t, "serve")
+	s.Config, s.DataDir = harness.Recipe{Origins: harness.Origins(t, "ok")}.Config(), filepath.Join(s.Dir, "stickler") // the default
+	s.Start()
+	if p := harness.Spawn(t, harness.Command(t, s.Dir, "ban", client)); p.Wait() != 0 {
+		t.Fatalf("ban without flags: %s", p.Stderr())
+	}
+	wantVerdicts(t, s, client, 1, "reset")
+
+	stranger := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another server was sent the local token") }))
+	t.Cleanup(stranger.Close)
+	if p := harness.Spawn(t, harness.Command(t, s.Dir, "status", "--admin", stranger.URL)); p.Wait() != 4 {
+		t.Errorf("exit code for another server = %d, want 4: %s", p.Wait(), p.Stderr())
+	}
+}
+
+func TestWatchOutlastsARestart(t *testing.T) {
+	t.Parallel()
+	s := serveRecipe(t, harness.Recipe{})
+	s.SamePorts = true
+	watch := runCLI(t, s, "watch", "--json")
+	awaitOutput(t, watch.Stderr, "Watching")
+	preset(t, s, "192.0.2.1", `{"gpc0": 1, "reason": "\u009b2J"}`)
+	awaitOutput(t, watch.Stdout, `\u009b2J`)
+	s.Restart()
+	preset(t, s, "192.0.2.2", `{"gpc0": 1}`)
+	awaitOutput(t, watch.Stdout, "192.0.2.2")
+	watch.Signal(os.Interrupt)
+
+	var types []string
+	for line := range strings.Lines(watch.Stdout()) {
+		var e api.Event
+		if err := json.Unmarshal([]byte(line), &e); err != nil {
+			t.Fatalf("%q: %v", line, err)
+		}
+		types = append(types, e.Type)
+	}
+	if got := strings.Join(types, " "); got != "ban gap ban" || watch.Wait() != 0 {
+		t.Errorf("events = %s and exit code = %d, want ban gap ban and 0", got, watch.Wait())
+	}
+}
