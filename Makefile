@@ -1,10 +1,11 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 
 # The tools run by version, which keeps their dependencies out of go.mod.
+LINTER_VERSION = 2.12.2
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 OAPI_CODEGEN  ?= go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
-GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
-.PHONY: build run test test-race test-portable test-haproxy bench lint generate check-generated
+.PHONY: build run test test-race test-portable test-haproxy test-browser bench lint lint-web linter-version generate check-generated
 
 build:
 	CGO_ENABLED=1 go build -ldflags '-X main.version=$(VERSION)' -o bin/stickler ./cmd/stickler
@@ -27,13 +28,25 @@ test-portable:
 test-haproxy:
 	go test -count=1 -tags haproxy ./test/parity/...
 
+# Needs chromium.
+test-browser:
+	go test -count=1 -tags browser ./test/browser/...
+
 # Needs Linux, two cores, haproxy, nginx and wrk.
 bench: build
 	go run ./test/bench -stickler bin/stickler $(BENCH_FLAGS)
 
 lint:
-	go vet -tags haproxy ./...
+	go vet -tags haproxy,browser ./...
+	go vet -tags portable ./proxy/...
 	$(GOLANGCI_LINT) run
+
+# Needs npm.
+lint-web:
+	cd web && npm ci --no-audit --no-fund && npm run check
+
+linter-version:
+	@echo $(LINTER_VERSION)
 
 generate:
 	$(OAPI_CODEGEN) -config api/codegen.yaml openapi.yaml
