@@ -1,0 +1,15 @@
+package upstream
+
+import "testing"
+
+func TestRoundRobinReusesEachServersConnection(t *testing.T) {
+	dns, port := new(fakeDNS).answer(nil, here), listen(t)
+	b, _ := run(t, newServer("a", port, dns), newServer("b", port, dns))
+	for i, want := range []string{"a", "b", "a", "b"} {
+		conn := acquire(t, b)
+		if conn.Server.Name != want || conn.Reused != (i >= 2) {
+			t.Errorf("request %d went to %s, reused %t", i, conn.Server.Name, conn.Reused)
+		}
+		conn.Release()
+	}
+}
