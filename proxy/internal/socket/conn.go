@@ -51,10 +51,11 @@ type Conn struct {
 
 	// The state of the read and the write in progress, and their callbacks,
 	// live here because a closure for each call would allocate.
-	in, out         transfer
-	question        []byte
-	askTimeout      time.Duration
-	onRead, onWrite func(uintptr) bool
+	in, out                  transfer
+	question                 []byte
+	askTimeout               time.Duration
+	step                     func() (time.Duration, bool)
+	onInput, onRead, onWrite func(uintptr) bool
 }
 
 type transfer struct {
@@ -69,7 +70,7 @@ func FromNet(conn *net.TCPConn) (*Conn, error) { return newConn(conn) }
 func newConn(file pollable) (*Conn, error) {
 	c := &Conn{file: file}
 	c.Reads.set, c.Writes.set = file.SetReadDeadline, file.SetWriteDeadline
-	c.onRead, c.onWrite = c.tryRead, c.tryWrite
+	c.onInput, c.onRead, c.onWrite = c.tryStep, c.tryRead, c.tryWrite
 	var err error
 	if c.raw, err = file.SyscallConn(); err == nil {
 		err = c.raw.Control(func(fd uintptr) { c.fd = int(fd) })
@@ -85,14 +86,17 @@ func newConn(file pollable) (*Conn, error) {
 // it does so. It may write, but must not call Read or Close.
 func (c *Conn) Serve(step func() (timeout time.Duration, wait bool)) error {
 	c.Reads.disarm()
-	return c.raw.Read(func(uintptr) bool {
-		c.drained = false
-		timeout, wait := step()
-		if wait {
-			c.Reads.arm(timeout)
-		}
-		return !wait
-	})
+	c.step = step
+	return c.raw.Read(c.onInput)
+}
+
+func (c *Conn) tryStep(uintptr) (done bool) {
+	c.drained = false
+	timeout, wait := c.step()
+	if wait {
+		c.Reads.arm(timeout)
+	}
+	return !wait
 }
 
 // ReadNow reads what is waiting, from within Serve.
