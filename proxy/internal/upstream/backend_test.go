@@ -13,3 +13,16 @@ func TestRoundRobinReusesEachServersConnection(t *testing.T) {
 		conn.Release()
 	}
 }
+
+func TestStopBreaksOffAConnectionToAFormerAddress(t *testing.T) {
+	dns := new(fakeDNS).answer(nil, here)
+	server := newServer("a", listen(t), dns)
+	b, stop := run(t, server)
+	conn := acquire(t, b)
+	dns.answer(errGone)
+	server.lookUp(t.Context())
+	stop()
+	if !conn.Reads.Interrupted() {
+		t.Error("a request could wait on the connection for ever")
+	}
+}

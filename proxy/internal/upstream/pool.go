@@ -83,11 +83,12 @@ func (p *pool) take() *Conn {
 	return c
 }
 
-// retire keeps the matching connections from being used again.
+// retire keeps the matching connections from being used again. It shows
+// matches every open connection, retired or not.
 func (p *pool) retire(matches func(*Conn) bool) {
 	p.mu.Lock()
 	for c := range p.open {
-		c.retired = c.retired || matches(c)
+		c.retired = matches(c) || c.retired
 	}
 	p.mu.Unlock()
 	p.closeIdle(func(c *Conn) bool { return c.retired })
