@@ -4,6 +4,7 @@ package upstream
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,13 +45,13 @@ func (b *Backend) connect(ctx context.Context, first *Server, reuse bool) (*Conn
 	if conn := first.connect(ctx, b.ConnectTimeout, reuse); conn != nil {
 		return conn, nil
 	}
-	// Taking another turn spreads a dead server's share over all the others.
-	turn := b.nextTurn()
-	for i := range b.Servers {
-		if server := b.Servers[(turn+i)%len(b.Servers)]; server != first {
-			if conn := server.connect(ctx, b.ConnectTimeout, reuse); conn != nil {
-				return conn, nil
-			}
+	// A dead server's share is spread over the others in a rotation of its own.
+	// Using up ordinary turns would bring the dead one's round again sooner.
+	next, others, spill := slices.Index(b.Servers, first)+1, uint64(len(b.Servers)-1), first.spills.Add(1)
+	for i := range others {
+		server := b.Servers[(next+int((spill+i)%others))%len(b.Servers)]
+		if conn := server.connect(ctx, b.ConnectTimeout, reuse); conn != nil {
+			return conn, nil
 		}
 	}
 	return nil, ErrUnavailable

@@ -26,3 +26,15 @@ func TestStopBreaksOffAConnectionToAFormerAddress(t *testing.T) {
 		t.Error("a request could wait on the connection for ever")
 	}
 }
+
+func TestDeadServerIsTriedOnlyInItsTurn(t *testing.T) {
+	port := listen(t)
+	dead := newServer("dead", port, new(fakeDNS).answer(errGone))
+	b, _ := run(t, dead, newServer("live", port, new(fakeDNS).answer(nil, here)))
+	for range 10 {
+		acquire(t, b).Release()
+	}
+	if got := dead.spills.Load(); got != 5 {
+		t.Errorf("the dead server was tried for %d requests of 10, want 5", got)
+	}
+}

@@ -42,6 +42,7 @@ type Server struct {
 	ServerConfig
 	Latency Latency
 	pool    pool
+	spills  atomic.Uint64 // requests that it passed on to another server
 
 	addresses atomic.Pointer[addresses]
 	looked    chan struct{} // closed after the first lookup
