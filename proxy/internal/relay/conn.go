@@ -170,7 +170,7 @@ func (c *conn) patience() time.Duration {
 		return 0
 	}
 	left := max(c.deadline.Sub(clock.Now()), time.Millisecond)
-	if quiet := c.front.Timeouts.Client; c.inHead && quiet != 0 {
+	if quiet := c.front.Timeouts.Client; quiet != 0 {
 		return min(left, quiet)
 	}
 	return left

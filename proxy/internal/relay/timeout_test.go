@@ -41,6 +41,7 @@ func TestStalledRequestGets408(t *testing.T) {
 		"silent, http-request":   {"timeout client 1h\ntimeout http-request 100ms", ""},
 		"in the head":            {"timeout client 100ms", get[:20]},
 		"in the head, with both": {"timeout client 100ms\ntimeout http-request 1h", get[:20]},
+		"silent, with both":      {"timeout client 100ms\ntimeout http-request 1h", ""},
 		"in the body":            {"timeout client 100ms", post + "b"},
 	}, func(t *testing.T, s stall) {
 		p, _ := scripted(t, setup{defaults: s.timeouts})
@@ -82,6 +83,7 @@ func TestIdleConnectionIsClosedWithoutAWord(t *testing.T) {
 	each(t, map[string]string{
 		"client":          "timeout client 500ms",
 		"http-request":    "timeout client 1h\ntimeout http-request 500ms",
+		"client, if less": "timeout client 500ms\ntimeout http-keep-alive 1h",
 		"http-keep-alive": "timeout http-request 1h\ntimeout http-keep-alive 500ms",
 	}, func(t *testing.T, timeouts string) {
 		p := serve(t, setup{defaults: timeouts, frontend: denyAll})
