@@ -19,6 +19,9 @@ const (
 	// defaultHeadTimeout runs from a head's first byte if the config has no "timeout http-request".
 	defaultHeadTimeout = 10 * time.Second
 
+	// maxBlank bounds the empty lines before a request, which no rule counts.
+	maxBlank = 32
+
 	// A close with input unread makes the kernel send a reset, which can destroy
 	// the response on its way. So such input is read and dropped for a while first.
 	lingerIdle  = time.Second
@@ -53,6 +56,7 @@ type conn struct {
 	state   atomic.Int32
 
 	req      *request   // nil while no input is pending
+	blank    int        // bytes of empty lines since the last request
 	inHead   bool       // part of a head has come
 	served   bool       // a request has been answered
 	deadline clock.Time // for the next head's start or, once it has started, its end
@@ -115,7 +119,11 @@ func (c *conn) wake() move {
 // advance answers the request at the start of the input, or reads more.
 func (c *conn) advance(ctx context.Context) move {
 	req := c.holdBuffers()
-	req.start += http1.BlankLines(req.unread())
+	blank := http1.BlankLines(req.unread())
+	if c.blank += blank; c.blank > maxBlank {
+		return c.refuseHead(400, "too many empty lines come before the request")
+	}
+	req.start += blank
 	if len(req.unread()) > 0 {
 		n, err := req.head.Parse(req.unread())
 		if err == nil {
@@ -186,7 +194,7 @@ func (c *conn) giveUpWaiting() move {
 // finish ends a request and passes on what comes next.
 func (c *conn) finish(next move) move {
 	c.logEnd()
-	c.served, c.inHead = true, false
+	c.served, c.inHead, c.blank = true, false, 0
 	t := &c.front.Timeouts
 	c.setDeadline(cmp.Or(t.HTTPKeepAlive, t.HTTPRequest, t.Client))
 	return next

@@ -13,6 +13,7 @@ func TestBadHeadIsRefusedAndClosed(t *testing.T) {
 	}
 	each(t, map[string]bad{
 		"garbage":          {"hello\r\n\r\n", 400},
+		"empty lines":      {strings.Repeat("\r\n", 100) + get, 400},
 		"TLS":              {"\x16\x03\x01\x02\x00", 400},
 		"no Host":          {"GET / HTTP/1.1\r\n\r\n" + get, 400},
 		"two framings":     {"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n" + lastOne + get, 400},
