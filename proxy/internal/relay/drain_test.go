@@ -55,3 +55,13 @@ func TestDrainBreaksOffWhatOutlastsIt(t *testing.T) {
 		p.awaitReturn()
 	})
 }
+
+func TestBodyCutByTheDrainDoesNotLookWhole(t *testing.T) {
+	t.Parallel()
+	p, o := scripted(t, setup{})
+	client := p.ask("GET / HTTP/1.0\r\nHost: a\r\n\r\n")
+	o.accept(get).send("HTTP/1.1 200 OK\r\n\r\nab")
+	client.expect("HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nab")
+	p.stop()
+	client.expectReset()
+}

@@ -161,6 +161,9 @@ func (c *Conn) Stale() bool {
 
 // Write writes all of p.
 func (c *Conn) Write(p []byte, timeout time.Duration) error {
+	if c.Writes.Interrupted() {
+		return os.ErrDeadlineExceeded
+	}
 	c.out = transfer{buf: p}
 	for len(c.out.buf) > 0 && c.out.err == nil {
 		if !c.tryWrite(0) { // most writes fit, and need no deadline
@@ -199,11 +202,12 @@ func (c *Conn) LocalAddr() netip.AddrPort {
 // CloseWrite tells the peer that nothing more will come.
 func (c *Conn) CloseWrite() { _ = unix.Shutdown(c.fd, unix.SHUT_WR) }
 
-// Shutdown fails every present and future read and write.
+// Shutdown fails every present and future read and write. The peer hears
+// nothing yet, so the owner can still choose between a close and a reset.
 func (c *Conn) Shutdown() {
-	_ = c.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
-	c.Reads.Interrupt()
+	c.Reads.Interrupt() // first, so that no reader takes what follows for the peer's close
 	c.Writes.Interrupt()
+	_ = c.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RD) }) // outlasts a Resume
 }
 
 // ResetOnClose makes Close send a reset in place of an orderly end.
