@@ -153,7 +153,11 @@ func (b *Body) appendTrailers(dst, src []byte) (out []byte, used int, err error)
 	b.state = atEnd
 	if b.to == Chunked {
 		dst = append(dst, "0\r\n"...)
-		dst = appendEndToEnd(dst, b.trailers)
+		for _, f := range b.trailers {
+			if f.role == endToEnd { // cookies and credentials have no place here, and would pass unfiltered
+				dst = appendField(dst, f.Name, f.Value)
+			}
+		}
 		dst = append(dst, "\r\n"...)
 	}
 	return dst, l.read, nil

@@ -99,6 +99,7 @@ var forwardedRequests = map[string]struct{ sent, want string }{
 	"values":             {post + "A:\r\nB: \t\xff\t1 \r\nb:2\r\n\r\n", post + "A: \r\nB: \xff\t1\r\nb: 2\r\n\r\n"},
 	"chunks":             {post + "transfer-encoding:\tChunked\r\n\r\n00A ;a\r\n0123456789\r\n0\r\n\r\n", chunkedPost + "a\r\n0123456789\r\n0\r\n\r\n"},
 	"framing in trailer": {chunkedPost + "0\r\nContent-Length: 1\r\nA: 1\r\nHost: b\r\n\r\n", chunkedPost + "0\r\nA: 1\r\n\r\n"},
+	"cookie in trailer":  {chunkedPost + "0\r\nCookie: a=1\r\nAuthorization: x\r\n\r\n", chunkedPost + "0\r\n\r\n"},
 	"framing named":      {post + "Connection: transfer-encoding, a\r\nA: 1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", chunkedPost + "0\r\n\r\n"},
 	"upgrade":            {post + "Connection: keep-alive, upgrade\r\nUpgrade: x\r\n\r\n", post + "Upgrade: x\r\nConnection: Upgrade\r\n\r\n"},
 	"upgrade with body":  {post + "Connection: upgrade\r\nUpgrade: x\r\nContent-Length: 1\r\n\r\nx", post + "Content-Length: 1\r\n\r\nx"},
