@@ -24,7 +24,7 @@ func convert(head *Head, to Framing, input []byte, piece int) (out []byte, used 
 			break
 		}
 		arrived = min(arrived+piece, len(input))
-		n := 0
+		var n int
 		out, n, err = body.Append(out, input[used:arrived])
 		used += n
 	}

@@ -55,14 +55,15 @@ type served struct {
 
 func serve(t *testing.T, s setup, servers ...string) *served {
 	t.Helper()
-	config := fmt.Sprintf("global\n%s\ndefaults\nmode http\n%s\nfrontend front\nbind 127.0.0.1:0\n%s\ndefault_backend back\nbackend back\n",
+	var config strings.Builder
+	fmt.Fprintf(&config, "global\n%s\ndefaults\nmode http\n%s\nfrontend front\nbind 127.0.0.1:0\n%s\ndefault_backend back\nbackend back\n",
 		s.global, s.defaults, s.frontend)
 	for i, server := range servers {
-		config += fmt.Sprintf("server s%d %s\n", i, server)
+		fmt.Fprintf(&config, "server s%d %s\n", i, server)
 	}
 	var complaints lockedText
 	loaded, problems := proxy.New(proxy.Options{
-		Config: config, ConfigName: "test.cfg", AccessLog: s.accessLog, Log: slog.New(slog.NewTextHandler(&complaints, nil)),
+		Config: config.String(), ConfigName: "test.cfg", AccessLog: s.accessLog, Log: slog.New(slog.NewTextHandler(&complaints, nil)),
 	})
 	if loaded == nil {
 		t.Fatal(problems)
