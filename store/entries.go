@@ -1,8 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -28,7 +31,7 @@ func (w *writer) writeEntries(ctx context.Context, change *Change) {
 			WHERE table_name = ? AND sliding AND (ends IS NULL OR ends > ?)`,
 			expire.Milliseconds(), table, time.Now().UnixMilli())
 	}
-	for i := range change.Entries {
+	for _, i := range inKeyOrder(change.Entries) {
 		e := &change.Entries[i]
 		if e.GPC0 == 0 {
 			w.exec(ctx, "DELETE FROM entries WHERE table_name = ? AND key = ?", e.Table, e.Key)
@@ -41,10 +44,20 @@ func (w *writer) writeEntries(ctx context.Context, change *Change) {
 	}
 }
 
+// inKeyOrder returns an order in which a large write visits each page of the
+// table once. Writes to one key keep their order.
+func inKeyOrder(entries []Entry) []int {
+	order := make([]int, len(entries))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(strings.Compare(entries[a].Key, entries[b].Key), a-b) })
+	return order
+}
+
 // Entries calls visit for each saved entry, ended or not.
 func (s *Store) Entries(ctx context.Context, visit func(Entry)) error {
-	// A context that can end costs the driver a goroutine for every row.
-	return s.query(context.WithoutCancel(ctx), func(rows *sql.Rows) error {
+	return s.query(ctx, func(rows *sql.Rows) error {
 		var e Entry
 		var since, lastSeen int64
 		var ends sql.NullInt64
@@ -55,6 +68,6 @@ func (s *Store) Entries(ctx context.Context, visit func(Entry)) error {
 			e.End = time.UnixMilli(ends.Int64).UTC()
 		}
 		visit(e)
-		return ctx.Err()
+		return nil
 	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, refused FROM entries")
 }
