@@ -8,6 +8,7 @@ import (
 var (
 	errRequestLine = &Error{400, "the request line is malformed"}
 	errTarget      = &Error{400, "the request target is malformed"}
+	errLongTarget  = &Error{414, "the request target is too long"}
 	errHost        = &Error{400, "the request does not have one valid Host"}
 	errVersion     = &Error{505, "only HTTP/1.0 and HTTP/1.1 are spoken here"}
 	errConnect     = &Error{501, "CONNECT is not supported"}
@@ -51,6 +52,9 @@ func (r *Request) Parse(input []byte) (int, error) {
 	line, err := l.next()
 	if errors.Is(err, ErrIncomplete) && len(input) > 1 && tokenLength(input[:1]) == 0 {
 		err = errRequestLine // such as a TLS handshake, which may never hold a line end
+	}
+	if errors.Is(err, errTooLarge) {
+		err = errLongTarget
 	}
 	if err == nil {
 		err = r.parseLine(line)

@@ -19,6 +19,7 @@ func TestBadHeadIsRefusedAndClosed(t *testing.T) {
 		"two framings":     {"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n" + lastOne + get, 400},
 		"bad first chunk":  {postOpen + "x\r\n" + get, 400},
 		"large field":      {"GET / HTTP/1.1\r\nHost: a\r\nA: " + strings.Repeat("x", 17_000) + "\r\n\r\n", 431},
+		"long target":      {"GET /" + strings.Repeat("x", 17_000) + " HTTP/1.1\r\nHost: a\r\n\r\n", 414},
 		"too many fields":  {"GET / HTTP/1.1\r\nHost: a\r\n" + strings.Repeat("A: 1\r\n", 128) + "\r\n", 431},
 		"CONNECT":          {"CONNECT a:443 HTTP/1.1\r\nHost: a:443\r\n\r\n", 501},
 		"HTTP/2's preface": {"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 505},

@@ -43,6 +43,8 @@ func (t *tunnel) copy(to, from *socket.Conn, s *stream) (written int64) {
 		if err = to.Write(data, t.timeout); err == nil {
 			written += int64(len(data))
 			data, err = t.read(from, s.buf)
+		} else if !socket.IsTimeout(err) {
+			return written // that side has gone; the other copy passes on its last words and ends
 		}
 	}
 	if errors.Is(err, io.EOF) && !from.Reads.Interrupted() {

@@ -3,6 +3,7 @@ package relay_test
 import (
 	"bytes"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -105,4 +106,18 @@ func TestTunnelEndsWithAReset(t *testing.T) {
 		first.reset()
 		second.expectGone()
 	})
+}
+
+func TestTunnelDeliversLastWordsToASideThatIsStillSending(t *testing.T) {
+	t.Parallel()
+	last := strings.Repeat("goodbye ", 1000)
+	for range 30 { // the failed write and the read race
+		client, server := openTunnel(t, setup{})
+		client.flood("chatter")
+		server.expect("chatter")
+		server.send(last)
+		server.reset()
+		client.expect(last)
+		client.Close()
+	}
 }
