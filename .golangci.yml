@@ -30,6 +30,10 @@ linters:
       - path: (_test\.go|^test/)
         linters: [errcheck]
         text: \.(Close|Write|WriteString|Set\w*Deadline|CloseWrite)`
+      # The CLI's answer function closes the response that it is handed.
+      - path: ^cmd/stickler/
+        linters: [bodyclose]
+        source: answer\[
 formatters:
   enable: [gofmt]
 issues:

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/netutil"
 )
 
-// URLFile, in the data directory, holds the admin plane's URL while a server runs.
+// URLFile is the file in the data directory that holds a running server's admin URL.
 const URLFile = "admin.url"
 
 // maxAdminConns keeps the admin plane within the descriptors that the proxy

@@ -15,7 +15,8 @@ type method interface {
 func comparisons() []comparison {
 	return []comparison{
 		{"control", pairedCPU{subject: startHAProxy, baseline: startHAProxy}},
-		{"proxied", pairedCPU{subject: startStickler, baseline: startHAProxy, ratio: atMost(1.1), allocations: under(0.01)}},
+		{"proxied", pairedCPU{subject: startStickler, baseline: startHAProxy, ratio: atMost(1.1)}},
+		{"allocations", allocations{perRequest: under(0.01)}},
 		{"subscribers", pairedCPU{subject: startStickler, baseline: startStickler, bans: true, readers: 9, stalled: 1, ratio: atMost(1.05)}},
 		{"ban-latency", banLatency{p99Millis: atMost(100)}},
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -14,7 +13,6 @@ type pairedCPU struct {
 	bans              bool // both get the same stream of bans and refusals
 	readers, stalled  int  // subscribers to the subject's feed
 	ratio             target
-	allocations       target // the subject's, per request; not measured without a target
 }
 
 // usage is what one proxy did in one round.
@@ -44,11 +42,6 @@ func (c pairedCPU) measure(ctx context.Context, r *rig) ([]figure, error) {
 		return nil, err
 	}
 
-	var allocatedBefore float64
-	var metricsErr error // does not spoil the CPU figure
-	if c.allocations.isSet() {
-		allocatedBefore, metricsErr = heapAllocations(ctx, subject)
-	}
 	rounds, caused, err := c.play(ctx, r, subject, baseline)
 	if err != nil {
 		return nil, err
@@ -59,22 +52,11 @@ func (c pairedCPU) measure(ctx context.Context, r *rig) ([]figure, error) {
 		}
 	}
 
-	cpu, requests := c.summarize(rounds, subject.name, baseline.name)
+	cpu := c.summarize(rounds, subject.name, baseline.name)
 	if c.bans {
 		cpu.detail += fmt.Sprintf(", %d bans each", len(caused))
 	}
-	if !c.allocations.isSet() {
-		return []figure{cpu}, nil
-	}
-	allocatedAfter, err := heapAllocations(ctx, subject)
-	if err = cmp.Or(metricsErr, err); err != nil {
-		return []figure{cpu}, err
-	}
-	allocated := allocatedAfter - allocatedBefore
-	return []figure{cpu, {
-		what: "allocs/request", value: allocated / float64(requests), target: c.allocations,
-		detail: fmt.Sprintf("%.0f in %d requests on %d connections", allocated, requests, len(rounds)*connections),
-	}}, nil
+	return []figure{cpu}, nil
 }
 
 func (c pairedCPU) subscribe(ctx context.Context, r *rig, p *proxy) (readers []*subscriber, err error) {
@@ -132,16 +114,15 @@ func (r *rig) loadBoth(ctx context.Context, first, second *proxy, d time.Duratio
 	return used[0], used[1], err
 }
 
-// summarize returns the median of the rounds' ratios, and how many requests the subject served.
-func (c pairedCPU) summarize(rounds []round, subjectName, baselineName string) (cpu figure, requests int) {
+// summarize returns the median of the rounds' ratios.
+func (c pairedCPU) summarize(rounds []round, subjectName, baselineName string) figure {
 	var subject, baseline, ratios []float64
 	for _, u := range rounds {
 		s, b := u.subject.microsPerRequest(), u.baseline.microsPerRequest()
 		subject, baseline, ratios = append(subject, s), append(baseline, b), append(ratios, s/b)
-		requests += u.subject.requests
 	}
 	return figure{
 		what: "CPU ratio", value: median(ratios), interval: medianInterval(ratios), target: c.ratio,
 		detail: fmt.Sprintf("%s %.2f / %s %.2f µs a request", subjectName, median(subject), baselineName, median(baseline)),
-	}, requests
+	}
 }

@@ -102,7 +102,7 @@ func (a *routes) subscribe(ctx context.Context, w http.ResponseWriter, filter fe
 	}
 	conn, err := upgrader.Upgrade(w, c.request, nil)
 	if err != nil {
-		return nil //nolint:nilerr // the upgrader has answered
+		return nil // the upgrader has answered
 	}
 	if c.session != nil {
 		go func() {

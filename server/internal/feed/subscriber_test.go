@@ -24,7 +24,7 @@ type pipeWriter struct {
 func (w pipeWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) { return w.conn, w.buffer, nil }
 
 // subscribe connects over a pipe, on which time can be faked. Serve's result arrives on ended.
-func subscribe(t *testing.T, hub *Hub, filter Filter) (client *websocket.Conn, ended chan error) {
+func subscribe(t *testing.T, hub *Hub) (client *websocket.Conn, ended chan error) {
 	near, far := net.Pipe()
 	ended, after := make(chan error, 1), hub.Last()
 	go func() {
@@ -35,7 +35,7 @@ func subscribe(t *testing.T, hub *Hub, filter Filter) (client *websocket.Conn, e
 			conn, err = new(websocket.Upgrader).Upgrade(pipeWriter{httptest.NewRecorder(), far, buffer}, request, nil)
 		}
 		if err == nil {
-			err = hub.Serve(t.Context(), conn, filter, after)
+			err = hub.Serve(t.Context(), conn, Filter{}, after)
 		}
 		ended <- err
 	}()
@@ -63,8 +63,8 @@ func TestAStalledSubscriberIsDroppedAndHoldsUpNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const events = 1000
 		hub, start := NewHub(0), time.Now()
-		_, stalled := subscribe(t, hub, Filter{})
-		healthy, _ := subscribe(t, hub, Filter{})
+		_, stalled := subscribe(t, hub)
+		healthy, _ := subscribe(t, hub)
 		received := make(chan string, events)
 		go readAll(healthy, received)
 		for range events {
@@ -85,8 +85,8 @@ func TestAStalledSubscriberIsDroppedAndHoldsUpNobody(t *testing.T) {
 func TestPongsKeepAQuietSubscriber(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		hub, start := NewHub(0), time.Now()
-		polite, politeEnded := subscribe(t, hub, Filter{})
-		mute, muteEnded := subscribe(t, hub, Filter{})
+		polite, politeEnded := subscribe(t, hub)
+		mute, muteEnded := subscribe(t, hub)
 		mute.SetPingHandler(func(string) error { return nil })
 		go readAll(polite, nil)
 		go readAll(mute, nil)

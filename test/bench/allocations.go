@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// allocations counts heap allocations while every connection is already open.
+// What the process does by itself is included. The scrape that reads the count
+// is not: two scrapes in a row show what one costs.
+type allocations struct{ perRequest target }
+
+const allocationWindow = 10 * time.Second
+
+// counts is what Stickler has done since it started.
+type counts struct{ allocations, requests float64 }
+
+func (a allocations) measure(ctx context.Context, r *rig) ([]figure, error) {
+	p, err := startStickler(ctx, r, false)
+	if err != nil {
+		return nil, err
+	}
+	var before, after, again counts
+	err = together(2, func(i int) (err error) {
+		if i == 0 {
+			_, err = r.load(ctx, p, warmUp+allocationWindow+time.Second)
+		} else if before, err = countAfter(ctx, p, warmUp); err == nil {
+			if after, err = countAfter(ctx, p, allocationWindow); err == nil {
+				again, err = countAfter(ctx, p, 0)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	allocated := (after.allocations - before.allocations) - (again.allocations - after.allocations)
+	requests := (after.requests - before.requests) - (again.requests - after.requests)
+	return []figure{{
+		what: "allocs/request", value: allocated / requests, target: a.perRequest,
+		detail: fmt.Sprintf("%.0f in the whole process during %.0f requests", allocated, requests),
+	}}, nil
+}
+
+func countAfter(ctx context.Context, p *proxy, wait time.Duration) (c counts, err error) {
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+	text, err := scrape(ctx, p)
+	if err == nil {
+		c.allocations, err = findMetric(bytes.NewReader(text), "go_memstats_mallocs_total")
+	}
+	if err == nil {
+		c.requests, err = findMetric(bytes.NewReader(text), `stickler_requests_total{verdict="passed"}`)
+	}
+	return c, err
+}
+
+func scrape(ctx context.Context, p *proxy) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.admin+"/metrics", nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = p.authorization()
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("read /metrics: %w", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("read /metrics: %s", response.Status)
+	}
+	return io.ReadAll(response.Body)
+}
+
+// findMetric returns the value of a series from Prometheus text.
+func findMetric(text io.Reader, name string) (float64, error) {
+	lines := bufio.NewScanner(text)
+	for lines.Scan() {
+		if fields := strings.Fields(lines.Text()); len(fields) >= 2 && fields[0] == name {
+			return strconv.ParseFloat(fields[1], 64)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return 0, fmt.Errorf("read /metrics: %w", err)
+	}
+	return 0, fmt.Errorf("/metrics has no %s", name)
+}
