@@ -55,17 +55,14 @@ type Settings struct {
 	Timeouts Timeouts
 	// MaxConn limits a frontend's connections. Zero means no limit of its own.
 	MaxConn int
-	// ForwardFor is whether the client's address is added as X-Forwarded-For.
-	ForwardFor bool
-	// DefaultBackend is the default_backend line, if there is one.
-	DefaultBackend *Line
+	RuleSettings
 
 	hasMode bool
 }
 
 // Timeouts holds the timeout directives. Zero means that one is not set.
 type Timeouts struct {
-	Connect, Client, Server, HTTPRequest, HTTPKeepAlive, Tunnel time.Duration
+	Connect, Client, Server, HTTPRequest, HTTPKeepAlive, Tunnel, Tarpit, Queue, Check time.Duration
 }
 
 // Address is a host, which may be a name, and a port.
@@ -75,21 +72,6 @@ type Address struct {
 }
 
 func (a Address) String() string { return net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port))) }
-
-// Bind is an address to listen on.
-type Bind struct {
-	Pos
-	Address
-	// V6Only keeps an IPv6 wildcard from taking IPv4 connections too.
-	V6Only bool
-}
-
-// Server is one server line.
-type Server struct {
-	Pos
-	Name string
-	Address
-}
 
 // Table is a stick-table line. The table has its section's name.
 type Table struct {
