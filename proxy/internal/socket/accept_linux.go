@@ -3,6 +3,7 @@
 package socket
 
 import (
+	"encoding/binary"
 	"errors"
 	"net"
 	"net/netip"
@@ -26,6 +27,7 @@ type Listener struct {
 // Incoming is a connection that has yet to be either opened or reset.
 type Incoming struct {
 	Peer netip.Addr
+	Port uint16
 	fd   int
 }
 
@@ -67,6 +69,7 @@ func (l *Listener) tryAccept(listener uintptr) (done bool) {
 			uintptr(unsafe.Pointer(&peer)), uintptr(unsafe.Pointer(&size)), unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0, 0)
 		l.incoming.fd = int(fd)
 	}
+	l.incoming.Port = binary.BigEndian.Uint16((*[2]byte)(unsafe.Pointer(&peer.Port))[:]) // in the same place in both families
 	if peer.Family == unix.AF_INET {
 		l.incoming.Peer = netip.AddrFrom4((*unix.RawSockaddrInet4)(unsafe.Pointer(&peer)).Addr)
 	} else {
@@ -85,4 +88,10 @@ func (in Incoming) Open() (*Conn, error) { return newConn(os.NewFile(uintptr(in.
 func (in Incoming) Reset() {
 	resetOnClose(in.fd)
 	_ = unix.Close(in.fd) // the descriptor is released even on an error
+}
+
+// Drop refuses the connection as Conn.DropOnClose describes.
+func (in Incoming) Drop() {
+	dropOnClose(in.fd)
+	_ = unix.Close(in.fd)
 }

@@ -13,6 +13,7 @@ type Listener struct{ tcp *net.TCPListener }
 // Incoming is a connection that has yet to be either opened or reset.
 type Incoming struct {
 	Peer netip.Addr
+	Port uint16
 	tcp  *net.TCPConn
 }
 
@@ -26,7 +27,7 @@ func (l *Listener) Accept() (Incoming, error) {
 		return Incoming{}, err
 	}
 	peer, _ := tcp.RemoteAddr().(*net.TCPAddr)
-	return Incoming{Peer: peer.AddrPort().Addr().Unmap().WithZone(""), tcp: tcp}, nil
+	return Incoming{Peer: peer.AddrPort().Addr().Unmap().WithZone(""), Port: peer.AddrPort().Port(), tcp: tcp}, nil
 }
 
 // Close makes Accept return net.ErrClosed.
@@ -39,4 +40,12 @@ func (in Incoming) Open() (*Conn, error) { return newConn(in.tcp) }
 func (in Incoming) Reset() {
 	_ = in.tcp.SetLinger(0)
 	_ = in.tcp.Close()
+}
+
+// Drop refuses the connection as Conn.DropOnClose describes.
+func (in Incoming) Drop() {
+	if c, err := in.Open(); err == nil {
+		c.DropOnClose()
+		c.Close()
+	}
 }

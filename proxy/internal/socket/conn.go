@@ -36,13 +36,15 @@ type pollable interface {
 	SetWriteDeadline(time.Time) error
 }
 
-// Conn is a TCP connection. One goroutine may read while another writes. Only
-// its owner closes it, once both have stopped; anyone may call Shutdown or
-// interrupt it. A timeout bounds inactivity, and zero means none.
+// Conn is a TCP connection, with TLS inside after StartTLS. One goroutine may
+// read while another writes. Only its owner closes it, once both have stopped;
+// anyone may call Shutdown or interrupt it. A timeout bounds inactivity, and
+// zero means none.
 type Conn struct {
 	file pollable
 	raw  syscall.RawConn
 	fd   int
+	tls  *layer // nil on a plain connection
 
 	// Reads and Writes interrupt and resume each direction.
 	Reads, Writes Deadline
@@ -100,7 +102,14 @@ func (c *Conn) tryStep(uintptr) (done bool) {
 }
 
 // ReadNow reads what is waiting, from within Serve.
-func (c *Conn) ReadNow(p []byte) (n int, err error) {
+func (c *Conn) ReadNow(p []byte) (int, error) {
+	if c.tls != nil {
+		return c.tls.read(p, whatIsWaiting, 0)
+	}
+	return c.readWireNow(p)
+}
+
+func (c *Conn) readWireNow(p []byte) (n int, err error) {
 	if c.drained {
 		return 0, ErrWouldBlock
 	}
@@ -120,6 +129,13 @@ func readError(n int, err error) error {
 
 // Read waits for input and reads it into p, which is not empty.
 func (c *Conn) Read(p []byte, timeout time.Duration) (int, error) {
+	if c.tls != nil {
+		return c.tls.read(p, waitForInput, timeout)
+	}
+	return c.readWire(p, timeout)
+}
+
+func (c *Conn) readWire(p []byte, timeout time.Duration) (int, error) {
 	c.Reads.arm(timeout)
 	c.in = transfer{buf: p}
 	if err := c.raw.Read(c.onRead); err != nil {
@@ -132,8 +148,11 @@ func (c *Conn) Read(p []byte, timeout time.Duration) (int, error) {
 // The read that would otherwise be wasted goes first and checks the
 // connection: after ErrStale, nothing has been sent.
 func (c *Conn) Ask(question, answer []byte, timeout time.Duration) (int, error) {
+	if c.tls != nil {
+		return c.tls.ask(question, answer, timeout)
+	}
 	c.question, c.askTimeout = question, timeout
-	n, err := c.Read(answer, timeout)
+	n, err := c.readWire(answer, timeout)
 	c.question = nil
 	return n, err
 }
@@ -154,6 +173,9 @@ func (c *Conn) tryRead(uintptr) (done bool) {
 // Stale reports whether the peer has closed an idle connection or sent
 // something on it. Either way it is of no more use.
 func (c *Conn) Stale() bool {
+	if c.tls != nil {
+		return c.tls.stale()
+	}
 	var one [1]byte
 	_, err := receive(c.fd, one[:])
 	return err != unix.EAGAIN //nolint:errorlint // a bare errno
@@ -164,6 +186,13 @@ func (c *Conn) Write(p []byte, timeout time.Duration) error {
 	if c.Writes.Interrupted() {
 		return os.ErrDeadlineExceeded
 	}
+	if c.tls != nil {
+		return c.tls.write(p, timeout)
+	}
+	return c.writeWire(p, timeout)
+}
+
+func (c *Conn) writeWire(p []byte, timeout time.Duration) error {
 	c.out = transfer{buf: p}
 	for len(c.out.buf) > 0 && c.out.err == nil {
 		if !c.tryWrite(0) { // most writes fit, and need no deadline
@@ -186,8 +215,13 @@ func (c *Conn) tryWrite(uintptr) (progressed bool) {
 }
 
 // LocalAddr returns this end's address, or the zero value if it has none.
-func (c *Conn) LocalAddr() netip.AddrPort {
-	switch addr, _ := unix.Getsockname(c.fd); addr := addr.(type) {
+func (c *Conn) LocalAddr() netip.AddrPort { return addrPort(unix.Getsockname(c.fd)) }
+
+// RemoteAddr returns the peer's address, or the zero value if it has none.
+func (c *Conn) RemoteAddr() netip.AddrPort { return addrPort(unix.Getpeername(c.fd)) }
+
+func addrPort(addr unix.Sockaddr, _ error) netip.AddrPort {
+	switch addr := addr.(type) {
 	case *unix.SockaddrInet4:
 		return netip.AddrPortFrom(netip.AddrFrom4(addr.Addr), uint16(addr.Port))
 	case *unix.SockaddrInet6:
@@ -200,7 +234,10 @@ func (c *Conn) LocalAddr() netip.AddrPort {
 // what their callers want.
 
 // CloseWrite tells the peer that nothing more will come.
-func (c *Conn) CloseWrite() { _ = unix.Shutdown(c.fd, unix.SHUT_WR) }
+func (c *Conn) CloseWrite() {
+	c.tls.sayGoodbye()
+	_ = unix.Shutdown(c.fd, unix.SHUT_WR)
+}
 
 // Shutdown fails every present and future read and write. The peer hears
 // nothing yet, so the owner can still choose between a close and a reset.
@@ -211,11 +248,32 @@ func (c *Conn) Shutdown() {
 }
 
 // ResetOnClose makes Close send a reset in place of an orderly end.
-func (c *Conn) ResetOnClose() { resetOnClose(c.fd) }
+func (c *Conn) ResetOnClose() {
+	c.tls.mute()
+	resetOnClose(c.fd)
+}
+
+// DropOnClose makes Close forget the connection without telling the peer. That
+// takes CAP_NET_ADMIN on Linux. Otherwise a reset is sent that cannot pass a router.
+func (c *Conn) DropOnClose() {
+	c.tls.mute()
+	dropOnClose(c.fd)
+}
 
 // Close releases the connection.
-func (c *Conn) Close() { _ = c.file.Close() }
+func (c *Conn) Close() {
+	c.tls.sayGoodbye()
+	_ = c.file.Close()
+}
 
 func resetOnClose(fd int) {
 	_ = unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+}
+
+func dropOnClose(fd int) {
+	resetOnClose(fd)
+	if !silence(fd) { // an IPv6 socket may carry IPv4, so both are set
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_TTL, 1)
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_UNICAST_HOPS, 1)
+	}
 }

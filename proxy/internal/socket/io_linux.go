@@ -45,3 +45,10 @@ func result(n uintptr, errno unix.Errno) (int, error) {
 	}
 	return int(n), nil
 }
+
+// silence keeps a close from sending anything, if the process may ask for that.
+// What has come is acknowledged first, or the peer would send it again and draw a reset.
+func silence(fd int) (done bool) {
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
+	return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_REPAIR, 1) == nil
+}

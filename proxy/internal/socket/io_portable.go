@@ -19,3 +19,6 @@ func receiveAndPeek(fd int, p []byte) (n int, drained bool, err error) {
 	n, err = receive(fd, p)
 	return n, false, err
 }
+
+// silence cannot keep a close from sending anything here.
+func silence(int) (done bool) { return false }
