@@ -1,17 +1,8 @@
 package proxy
 
 import (
-	"cmp"
-	"net"
 	"time"
-
-	"stickler/proxy/internal/config"
-	"stickler/proxy/internal/relay"
-	"stickler/proxy/internal/upstream"
-	"stickler/proxy/internal/watch"
 )
-
-const defaultConnectTimeout = 10 * time.Second
 
 // Backend is a group of servers.
 type Backend struct {
@@ -40,8 +31,8 @@ type Server struct {
 func (p *Proxy) Backends() (backends []Backend) {
 	for _, b := range p.relay.Backends {
 		backend := Backend{Name: b.Name}
-		for _, s := range b.Servers {
-			server := Server{Name: s.Name, Address: config.Address{Host: s.Host, Port: s.Port}.String()}
+		for _, s := range b.Servers() {
+			server := Server{Name: s.Name, Address: s.Address.String()}
 			server.Since, server.Err = s.Health()
 			server.Active, server.Idle = s.Connections()
 			server.Responses, server.ResponseSeconds, server.ResponsesWithin = s.Latency.Read()
@@ -52,15 +43,4 @@ func (p *Proxy) Backends() (backends []Backend) {
 		}
 	}
 	return backends
-}
-
-func newBackend(s *config.Section, w *watch.Watch) *relay.Backend {
-	backend := &upstream.Backend{Name: s.Name, ConnectTimeout: cmp.Or(s.Timeouts.Connect, defaultConnectTimeout)}
-	for _, server := range s.Servers {
-		backend.Servers = append(backend.Servers, upstream.NewServer(upstream.ServerConfig{
-			Name: server.Name, Host: server.Host, Port: server.Port, Resolver: net.DefaultResolver,
-			OnHealth: func(err error) { w.Offer(&watch.Health{Backend: s.Name, Server: server.Name, Err: err}) },
-		}))
-	}
-	return &relay.Backend{Backend: backend, Settings: s.Settings}
 }

@@ -17,6 +17,7 @@ import (
 	"stickler/proxy/internal/relay"
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/stick"
+	"stickler/proxy/internal/upstream"
 	"stickler/proxy/internal/watch"
 )
 
@@ -46,6 +47,7 @@ type Proxy struct {
 	keying     stick.Keying
 	program    *rules.Program
 	relay      *relay.Relay
+	fleet      *upstream.Fleet
 	tables     []*Table
 	thresholds []*Threshold
 	listeners  []listener
@@ -103,8 +105,11 @@ func New(options Options) (*Proxy, []Problem) {
 	if options.AccessLog != nil {
 		p.relay.AccessLog = accesslog.New(options.AccessLog)
 	}
-	for _, s := range p.config.Sections {
-		p.relay.Backends = append(p.relay.Backends, newBackend(s, w))
+	p.fleet = &upstream.Fleet{OnHealth: func(backend, server string, err error) {
+		w.Offer(&watch.Health{Backend: backend, Server: server, Err: err})
+	}}
+	for i, backend := range p.fleet.Load(p.config.Sections) {
+		p.relay.Backends = append(p.relay.Backends, &relay.Backend{Backend: backend, Settings: p.config.Sections[i].Settings})
 	}
 	return p, problems
 }
@@ -129,9 +134,7 @@ func (p *Proxy) Serve(ctx context.Context, drain time.Duration) {
 	// Connects and lookups carry on while connections drain.
 	backends, stopBackends := context.WithCancel(context.WithoutCancel(ctx))
 	var accepting, background sync.WaitGroup
-	for _, backend := range p.relay.Backends {
-		background.Go(func() { backend.Run(backends) })
-	}
+	background.Go(func() { p.fleet.Run(backends) })
 	if p.relay.AccessLog != nil {
 		defer p.relay.AccessLog.Start()()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/netip"
 	"sync"
 
 	"stickler/proxy/internal/clock"
@@ -91,7 +92,11 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 // byte back on a connection that had been idle.
 func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 	req, backend := c.req, c.req.backend
-	for x.origin, err = backend.Acquire(ctx); err == nil; {
+	client := upstream.Client{Source: netip.AddrPortFrom(c.session.Source, 0), Host: req.head.Host}
+	if backend.NeedsDestination() {
+		client.Destination = c.sock.LocalAddr()
+	}
+	for x.origin, err = backend.Acquire(ctx, client); err == nil; {
 		switch {
 		case !req.body.Done() && x.origin.Reused && x.origin.Stale():
 			err = socket.ErrStale
@@ -107,7 +112,7 @@ func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 		if !unsent && (err == nil || socket.IsTimeout(err) || !req.head.Idempotent) {
 			return err
 		}
-		x.origin, err = backend.Replace(ctx, x.origin, unsent)
+		x.origin, err = backend.Replace(ctx, client, x.origin, unsent)
 	}
 	return err
 }

@@ -3,8 +3,7 @@ package upstream
 import "testing"
 
 func TestRoundRobinReusesEachServersConnection(t *testing.T) {
-	dns, port := new(fakeDNS).answer(nil, here), listen(t)
-	b, _ := run(t, newServer("a", port, dns), newServer("b", port, dns))
+	b := run(t, nil, "server a 127.0.0.1:%d\nserver b 127.0.0.1:%[1]d", listen(t))
 	for i, want := range []string{"a", "b", "a", "b"} {
 		conn := acquire(t, b)
 		if conn.Server.Name != want || conn.Reused != (i >= 2) {
@@ -16,21 +15,20 @@ func TestRoundRobinReusesEachServersConnection(t *testing.T) {
 
 func TestStopBreaksOffAConnectionToAFormerAddress(t *testing.T) {
 	dns := new(fakeDNS).answer(nil, here)
-	server := newServer("a", listen(t), dns)
-	b, stop := run(t, server)
+	b := run(t, dns, "server a a.test:%d", listen(t))
+	server := b.Servers()[0]
 	conn := acquire(t, b)
 	dns.answer(errGone)
 	server.lookUp(t.Context())
-	stop()
+	b.stop()
 	if !conn.Reads.Interrupted() {
 		t.Error("a request could wait on the connection for ever")
 	}
 }
 
 func TestDeadServerIsTriedOnlyInItsTurn(t *testing.T) {
-	port := listen(t)
-	dead := newServer("dead", port, new(fakeDNS).answer(errGone))
-	b, _ := run(t, dead, newServer("live", port, new(fakeDNS).answer(nil, here)))
+	b := run(t, new(fakeDNS).answer(errGone), "server dead dead.test:1\nserver live 127.0.0.1:%d", listen(t))
+	dead := b.Servers()[0]
 	for range 10 {
 		acquire(t, b).Release()
 	}

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"stickler/proxy/internal/config"
 )
 
 // patience bounds every wait. Only a failing test uses it up.
@@ -54,26 +57,55 @@ func listen(t *testing.T) uint16 {
 	return l.Addr().(*net.TCPAddr).AddrPort().Port()
 }
 
-func newServer(name string, port uint16, dns Resolver) *Server {
-	return NewServer(ServerConfig{Name: name, Host: name + ".test", Port: port, Resolver: dns, OnHealth: func(error) {}})
+// running is a fleet with one backend, which stop or the end of the test stops.
+type running struct {
+	*Backend
+	t       *testing.T
+	stop    func()
+	reports chan error
 }
 
-// run starts a backend, which stop or the end of the test stops.
-func run(t *testing.T, servers ...*Server) (b *Backend, stop func()) {
-	b = &Backend{Servers: servers, ConnectTimeout: patience}
+// run starts a backend of these lines.
+func run(t *testing.T, dns Resolver, format string, args ...any) *running {
+	t.Helper()
+	r := &running{t: t, reports: make(chan error, 100)}
+	fleet := &Fleet{Resolver: dns, OnHealth: func(_, _ string, err error) {
+		select {
+		case r.reports <- err:
+		default:
+		}
+	}}
+	r.Backend = fleet.Load(sections(t, format, args...))[0]
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
-	wg.Go(func() { b.Run(ctx) })
+	wg.Go(func() { fleet.Run(ctx) })
 	t.Cleanup(wg.Wait)
-	return b, func() {
+	r.stop = func() {
 		cancel()
 		wg.Wait()
 	}
+	return r
 }
 
-func acquire(t *testing.T, b *Backend) *Conn {
+func (r *running) reload(format string, args ...any) {
+	r.t.Helper()
+	r.fleet.Load(sections(r.t, format, args...))
+}
+
+func sections(t *testing.T, format string, args ...any) []*config.Section {
 	t.Helper()
-	conn, err := b.Acquire(t.Context())
+	var report config.Report
+	const head = "defaults\nmode http\ntimeout connect 30s\nlisten b\nbind :1\n"
+	cfg := config.Parse("test.cfg", head+fmt.Sprintf(format, args...), &report)
+	if report.Failed() {
+		t.Fatal(report.Problems())
+	}
+	return cfg.Sections
+}
+
+func acquire(t *testing.T, b *running) *Conn {
+	t.Helper()
+	conn, err := b.Acquire(t.Context(), Client{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"context"
 	"net/netip"
 	"slices"
 	"sync"
@@ -12,8 +11,9 @@ import (
 )
 
 const (
-	maxIdle     = 1024 // for each server; a connection past it is closed
-	idleTimeout = 30 * time.Second
+	maxIdle       = 1024 // for each server; a connection past it is closed
+	idleTimeout   = 30 * time.Second
+	sweepInterval = time.Second
 )
 
 // Conn is a connection to a server. Its user ends with Release or Discard.
@@ -49,6 +49,7 @@ func (c *Conn) Discard() {
 	p.mu.Lock()
 	delete(p.open, c)
 	p.mu.Unlock()
+	c.Server.backend.fleet.conns.remove(c)
 	c.Close()
 }
 
@@ -65,10 +66,7 @@ func (p *pool) add(c *Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.open[c] = struct{}{}
-	if p.closed {
-		c.retired = true
-		c.Shutdown()
-	}
+	c.retired = p.closed
 }
 
 func (p *pool) take() *Conn {
@@ -110,22 +108,16 @@ func (p *pool) closeIdle(matches func(*Conn) bool) {
 	}
 }
 
-func (p *pool) run(ctx context.Context) {
-	ticker := time.NewTicker(idleTimeout / 10)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		select {
-		case <-ticker.C:
-			now := clock.Now()
-			p.closeIdle(func(c *Conn) bool { return now.Sub(c.idleSince) >= idleTimeout })
-		case <-ctx.Done():
-		}
-	}
+func (p *pool) sweep() {
+	now := clock.Now()
+	p.closeIdle(func(c *Conn) bool { return now.Sub(c.idleSince) >= idleTimeout })
+}
+
+// close ends reuse, and reports whether it had not ended before.
+func (p *pool) close() (wasOpen bool) {
 	p.mu.Lock()
-	p.closed = true
+	wasOpen, p.closed = !p.closed, true
 	p.mu.Unlock()
-	p.retire(func(c *Conn) bool {
-		c.Shutdown()
-		return true
-	})
+	p.retire(func(*Conn) bool { return true })
+	return wasOpen
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/socket"
 )
 
@@ -25,22 +26,15 @@ type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// ServerConfig defines a server.
-type ServerConfig struct {
-	Name     string
-	Host     string // an address or a DNS name
-	Port     uint16
-	Resolver Resolver
-	// OnHealth is told when connects start to fail, and with nil when they
-	// succeed again. It must not block.
-	OnHealth func(err error)
-}
-
 // Server is one origin. A request waits for DNS only until the first lookup
 // has ended; after that it uses the addresses last found.
 type Server struct {
-	ServerConfig
+	Name string
+	config.Address
 	Latency Latency
+
+	backend *Backend
+	retired chan struct{}
 	pool    pool
 	spills  atomic.Uint64 // requests that it passed on to another server
 
@@ -58,13 +52,25 @@ type addresses struct {
 	err  error // why the list is empty
 }
 
-// NewServer returns a server, which its Backend's Run brings to life.
-func NewServer(config ServerConfig) *Server {
-	return &Server{
-		ServerConfig: config,
-		pool:         pool{open: map[*Conn]struct{}{}},
-		looked:       make(chan struct{}),
-		relook:       make(chan struct{}, 1),
+// newServer runs under the fleet's mutex.
+func newServer(b *Backend, line config.Server) *Server {
+	s := &Server{
+		Name: line.Name, Address: line.Address, backend: b,
+		pool:    pool{open: map[*Conn]struct{}{}},
+		retired: make(chan struct{}), looked: make(chan struct{}), relook: make(chan struct{}, 1),
+	}
+	if addr, err := netip.ParseAddr(s.Host); err == nil {
+		s.addresses.Store(&addresses{list: []netip.Addr{addr}})
+	} else {
+		b.fleet.startLocked(s.followName)
+	}
+	return s
+}
+
+// retire ends the server's goroutines. It still connects, to the addresses last found.
+func (s *Server) retire() {
+	if s.pool.close() {
+		close(s.retired)
 	}
 }
 
@@ -109,6 +115,7 @@ func (s *Server) dial(ctx context.Context, timeout time.Duration) (*Conn, error)
 		conn := &Conn{Server: s, addr: addr}
 		if conn.Conn, err = socket.FromNet(tcp); err == nil {
 			s.pool.add(conn)
+			s.backend.fleet.conns.add(conn)
 			return conn, nil
 		}
 	}
@@ -122,8 +129,17 @@ func (s *Server) setHealth(err error) {
 	if changed || s.since.IsZero() {
 		s.since = time.Now()
 	}
-	if s.failure = err; changed {
-		s.OnHealth(err)
+	if s.failure = err; changed && !s.isRetired() {
+		s.backend.fleet.OnHealth(s.backend.Name, s.Name, err)
+	}
+}
+
+func (s *Server) isRetired() bool {
+	select {
+	case <-s.retired:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -144,23 +160,18 @@ func (s *Server) Connections() (active, idle int) {
 
 // followName keeps the addresses current, so that a server may appear late or move.
 func (s *Server) followName(ctx context.Context) {
-	if addr, err := netip.ParseAddr(s.Host); err == nil {
-		s.addresses.Store(&addresses{list: []netip.Addr{addr}})
-		close(s.looked)
-		return
-	}
 	s.lookUp(ctx)
 	close(s.looked)
 	for {
 		select {
 		case <-time.After(lookupPause):
-		case <-ctx.Done():
+		case <-s.retired:
 			return
 		}
 		select {
 		case <-time.After(lookupInterval - lookupPause):
 		case <-s.relook:
-		case <-ctx.Done():
+		case <-s.retired:
 			return
 		}
 		s.lookUp(ctx)
@@ -170,7 +181,7 @@ func (s *Server) followName(ctx context.Context) {
 func (s *Server) lookUp(ctx context.Context) {
 	bounded, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	list, err := s.Resolver.LookupNetIP(bounded, "ip", s.Host)
+	list, err := s.backend.fleet.resolver().LookupNetIP(bounded, "ip", s.Host)
 	if err != nil {
 		// An outage of DNS is no reason to drop a working server, but a name
 		// that is gone is: its address may be someone else's by now.

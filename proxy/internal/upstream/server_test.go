@@ -11,32 +11,29 @@ import (
 
 func TestNameThatAppearsLate(t *testing.T) {
 	dns := new(fakeDNS).answer(errGone)
-	server := newServer("a", listen(t), dns)
-	reports := make(chan error, 8)
-	server.OnHealth = func(err error) { reports <- err }
-	b, _ := run(t, server)
-	if _, err := b.Acquire(t.Context()); !errors.Is(err, ErrUnavailable) {
+	b := run(t, dns, "server a a.test:%d", listen(t))
+	if _, err := b.Acquire(t.Context(), Client{}); !errors.Is(err, ErrUnavailable) {
 		t.Fatalf("Acquire before the name exists: %v", err)
 	}
 
 	dns.answer(nil, netip.AddrFrom16(here.As16())) // mapped, as net.Resolver gives it
 	for end := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		if conn, err := b.Acquire(t.Context()); err == nil {
+		if conn, err := b.Acquire(t.Context(), Client{}); err == nil {
 			conn.Discard()
 			break
 		} else if time.Now().After(end) {
 			t.Fatal(err)
 		}
 	}
-	if len(reports) != 2 || !errors.Is(<-reports, errGone) || <-reports != nil {
+	if len(b.reports) != 2 || !errors.Is(<-b.reports, errGone) || <-b.reports != nil {
 		t.Error("want two reports: down for the missing name, then up")
 	}
 }
 
 func TestNameThatMoves(t *testing.T) {
 	dns := new(fakeDNS).answer(nil, here)
-	server := newServer("a", listen(t), dns)
-	b, _ := run(t, server)
+	b := run(t, dns, "server a a.test:%d", listen(t))
+	server := b.Servers()[0]
 	busy := acquire(t, b)
 	acquire(t, b).Release()
 	server.lookUp(t.Context())
@@ -60,8 +57,8 @@ func TestNameThatMoves(t *testing.T) {
 
 func TestOutageOfDNSKeepsTheServer(t *testing.T) {
 	dns := new(fakeDNS).answer(nil, here)
-	server := newServer("a", listen(t), dns)
-	b, _ := run(t, server)
+	b := run(t, dns, "server a a.test:%d", listen(t))
+	server := b.Servers()[0]
 	acquire(t, b).Release()
 	dns.answer(errOutage)
 	server.lookUp(t.Context())
@@ -72,12 +69,12 @@ func TestOutageOfDNSKeepsTheServer(t *testing.T) {
 
 func TestNameThatIsGoneDropsTheServer(t *testing.T) {
 	dns := new(fakeDNS).answer(nil, here)
-	server := newServer("a", listen(t), dns)
-	b, _ := run(t, server)
+	b := run(t, dns, "server a a.test:%d", listen(t))
+	server := b.Servers()[0]
 	acquire(t, b).Release()
 	dns.answer(errGone)
 	server.lookUp(t.Context())
-	if _, err := b.Acquire(t.Context()); !errors.Is(err, ErrUnavailable) {
+	if _, err := b.Acquire(t.Context(), Client{}); !errors.Is(err, ErrUnavailable) {
 		t.Errorf("Acquire: %v", err)
 	}
 	if _, failure := server.Health(); !errors.Is(failure, errGone) {
@@ -88,13 +85,13 @@ func TestNameThatIsGoneDropsTheServer(t *testing.T) {
 func TestLookupsAreRegularAndFailuresHastenThemWithinALimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dns := new(fakeDNS).answer(errGone)
-		b, _ := run(t, newServer("a", 1, dns))
+		b := run(t, dns, "server a a.test:1")
 		time.Sleep(3*lookupInterval + time.Millisecond)
 		if got := dns.lookups.Swap(0); got != 4 {
 			t.Errorf("%d lookups at the start and in three intervals, want 4", got)
 		}
 		for range 400 {
-			_, _ = b.Acquire(t.Context())
+			_, _ = b.Acquire(t.Context(), Client{})
 			time.Sleep(lookupPause / 100)
 		}
 		if got := dns.lookups.Load(); got != 4 {
@@ -112,10 +109,9 @@ func (silentDNS) LookupNetIP(ctx context.Context, _, _ string) ([]netip.Addr, er
 
 func TestFirstLookupIsAwaitedForTheConnectTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, _ := run(t, newServer("a", 1, silentDNS{}))
-		b.ConnectTimeout = time.Second
+		b := run(t, silentDNS{}, "timeout connect 1s\nserver a a.test:1")
 		start := time.Now()
-		if _, err := b.Acquire(t.Context()); !errors.Is(err, ErrUnavailable) || time.Since(start) != time.Second {
+		if _, err := b.Acquire(t.Context(), Client{}); !errors.Is(err, ErrUnavailable) || time.Since(start) != time.Second {
 			t.Errorf("Acquire gave %v after %v", err, time.Since(start))
 		}
 	})
