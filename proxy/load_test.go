@@ -78,11 +78,11 @@ var badLines = []struct{ lines, word, wayOut string }{
 	{`maxconn 10k`, `"10k"`, "whole number"},
 	{`mode tcp`, `"tcp"`, `"mode http"`},
 	{`server two :81`, `"server"`, "backend section"},
-	{`peers mesh`, `"peers"`, "remove it"},
+	{`userlist admins`, `"userlist"`, "remove it"},
 	{`backend`, `"backend"`, `"backend web"`},
 	{`backend a/b`, `"a/b"`, "letters"},
 	{`listen api`, `"api"`, "rename"},
-	{`backend b from base`, `"from"`, "remove it"},
+	{`backend b from base`, `"base"`, "declare it"},
 	{"backend b\nbalance leastconn", `"leastconn"`, "roundrobin"},
 	{"backend b\nserver s :1 check", `"check"`, "write it like"},
 	{"backend b\nserver s :0", `":0"`, "port"},
@@ -165,7 +165,7 @@ func TestWhatABadLineDeclaresStillExists(t *testing.T) {
 		{"src 127.0.0.1", `src "127.0.0.1`},
 		{"local", "lo/cal"},
 		{"Abuse", "A/buse"},
-		{"backend api\n    server", "resolvers dns\nnameserver a b\nbackend api\n    server"},
+		{"backend api\n    server", "cache pages\nmax-age 60\nbackend api\n    server"},
 	} {
 		if problems := loadProblems(strings.ReplaceAll(soundConfig+rule, typo[0], typo[1])); len(problems) != 1 {
 			t.Errorf("%q for %q gives %v; want one error", typo[1], typo[0], problems)

@@ -19,6 +19,8 @@ type Config struct {
 	// Backends gives the index in Sections of each backend and listen section.
 	Backends map[string]int
 
+	Process Process
+
 	frontends map[string]int
 }
 
@@ -57,7 +59,11 @@ type Settings struct {
 	MaxConn int
 	RuleSettings
 
-	hasMode bool
+	// mode is "http", or else tcp from the line at modePos, or tcp by default.
+	mode      string
+	modePos   Pos
+	disabled  bool
+	statsPage statsPage
 }
 
 // Timeouts holds the timeout directives. Zero means that one is not set.

@@ -21,7 +21,7 @@ type directive struct {
 	parse       func(p *parser, args []string) error
 }
 
-var directives = merged(generalDirectives, bindDirectives, serverDirectives, ruleDirectives)
+var directives = merged(skippedDirectives(), generalDirectives, variableDirectives, processDirectives, statsPageDirectives, bindDirectives, serverDirectives, ruleDirectives)
 
 func merged(tables ...map[string]directive) map[string]directive {
 	all := map[string]directive{}
@@ -35,6 +35,9 @@ var generalDirectives = map[string]directive{
 	"maxconn": {Global | Defaults | Frontend, 1, 1, "10000", parseMaxConn},
 	"mode":    {proxies, 0, many, "", parseMode},
 
+	"disabled": {proxies, 0, 0, "", func(p *parser, _ []string) error { p.section.disabled = true; return nil }},
+	"enabled":  {proxies, 0, 0, "", func(p *parser, _ []string) error { p.section.disabled = false; return nil }},
+
 	"timeout connect":         timeout(Backend, func(t *Timeouts) *time.Duration { return &t.Connect }),
 	"timeout client":          timeout(Frontend, func(t *Timeouts) *time.Duration { return &t.Client }),
 	"timeout server":          timeout(Backend, func(t *Timeouts) *time.Duration { return &t.Server }),
@@ -44,21 +47,13 @@ var generalDirectives = map[string]directive{
 	"timeout tarpit":          timeout(Listen, func(t *Timeouts) *time.Duration { return &t.Tarpit }),
 	"timeout queue":           timeout(Backend, func(t *Timeouts) *time.Duration { return &t.Queue }),
 	"timeout check":           timeout(Backend, func(t *Timeouts) *time.Duration { return &t.Check }),
-
-	"daemon":             {in: Global, usage: "Stickler stays in the foreground"},
-	"nbthread":           {in: Global, usage: "Stickler uses every core"},
-	"log":                {in: Global | proxies, usage: seeAccessLog},
-	"option httplog":     {in: proxies, usage: seeAccessLog},
-	"option dontlognull": {in: proxies, usage: seeAccessLog},
 }
-
-const seeAccessLog = "--access-log turns on the access log"
 
 // timeout is a time limit that acts on one side of the proxy.
 func timeout(side Kind, field func(*Timeouts) *time.Duration) directive {
 	return directive{proxies, 1, 1, "30s", func(p *parser, args []string) (err error) {
 		if p.section.Kind&(Defaults|side) == 0 {
-			name, _ := keyword(p.line.Words)
+			name := "timeout " + p.line.Words[1]
 			p.report.Addf(Warning, p.line.Pos, "%q has no effect here; move it to a %s section", name, Defaults|side)
 		}
 		*field(&p.section.Timeouts), err = parseDuration(args[0])
@@ -75,10 +70,12 @@ func parseMaxConn(p *parser, args []string) (err error) {
 	return err
 }
 
+// parseMode leaves "mode tcp" to checkMode, since it is often only a default that every section overrides.
 func parseMode(p *parser, args []string) error {
-	p.section.hasMode = true // even if it is wrong: one error is enough
-	if mode := strings.Join(args, " "); mode != "http" {
-		return fmt.Errorf(`mode %q is not supported; use "mode http"`, mode)
+	mode := strings.Join(args, " ")
+	if p.section.mode, p.section.modePos = mode, p.line.Pos; mode == "http" || mode == "tcp" && !p.line.Guessed {
+		return nil
 	}
-	return nil
+	p.section.mode = "http" // one error is enough
+	return fmt.Errorf(`mode %q is not supported; use "mode http"`, mode)
 }

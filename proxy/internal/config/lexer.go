@@ -6,22 +6,37 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
-// Line is the words of one line, with quotes and escapes resolved.
+// Line is the words of one line, with quotes, escapes and variables resolved.
 type Line struct {
 	Pos
 	Words []string
 	// Guessed marks a line that has had its error. Only the name that it declares counts.
 	Guessed bool
+
+	written string // if Words holds the values of variables
 }
 
-// Text writes the line's words back as a line.
+// Text returns the line for display. Variables often hold secrets, so they are
+// shown as they were written.
 func (l Line) Text() string {
+	if l.written != "" {
+		return strings.Map(func(r rune) rune {
+			if !unicode.IsPrint(r) {
+				return utf8.RuneError
+			}
+			return r
+		}, strings.Join(strings.Fields(l.written), " "))
+	}
 	words := make([]string, len(l.Words))
 	for i, word := range l.Words {
 		if words[i] = strconv.Quote(word); word != "" && words[i] == `"`+word+`"` && !strings.ContainsAny(word, " #'") {
 			words[i] = word
+		} else {
+			words[i] = strings.ReplaceAll(words[i], "$", `\$`)
 		}
 	}
 	return strings.Join(words, " ")
@@ -31,61 +46,136 @@ func (l Line) Text() string {
 // and the message that one line can cause.
 const maxWords, maxWordSize = 64, 1024
 
-// lex returns a line's words. With an error it still returns those that it can,
-// since they may declare what later lines use.
-func lex(line string) ([]string, error) {
-	if strings.Contains(strings.TrimRight(line, "\r"), "\r") {
-		return nil, errors.New(`a carriage return ("\r") stands inside the line; save the file with LF or CRLF line ends`)
-	}
-	words, err := splitWords(line)
-	if i := slices.IndexFunc(words, func(word string) bool { return len(word) > maxWordSize }); i >= 0 {
-		return words[:min(i, maxWords)], fmt.Errorf("the word that begins %.20q is longer than %d bytes; shorten it", words[i], maxWordSize)
-	}
-	if len(words) > maxWords {
-		return words[:maxWords], fmt.Errorf(`%q is past the %d words that a line may hold; split a long list over "acl" lines of one name`, words[maxWords], maxWords)
-	}
-	return words, err
+// lexer splits one line into words.
+type lexer struct {
+	expansion
+	words []string
+	// written is the line without its comment, if it holds a variable.
+	written string
+	// bare is a reference outside quotes, which is no variable there.
+	bare string
+	// voids are the places in words of those that variables left empty.
+	voids []int
+
+	word             strings.Builder
+	inWord, expanded bool
 }
 
-// splitWords follows section 2.2 of HAProxy's manual: a backslash escapes,
-// double quotes still allow escapes, and single quotes allow nothing.
-func splitWords(line string) (words []string, err error) {
-	var word strings.Builder
+// lex fills in the words. With an error it still gives those that it can,
+// since they may declare what later lines use.
+func (l *lexer) lex(line string) error {
+	if strings.Contains(strings.TrimRight(line, "\r"), "\r") {
+		return errors.New(`a carriage return ("\r") stands inside the line; save the file with LF or CRLF line ends`)
+	}
+	err := l.split(line)
+	words := l.words
+	if i := slices.IndexFunc(words, func(word string) bool { return len(word) > maxWordSize }); i >= 0 {
+		l.words = words[:min(i, maxWords)]
+		if l.written != "" {
+			return fmt.Errorf("word %d is longer than %d bytes with its variables expanded; shorten it", i+1, maxWordSize)
+		}
+		return fmt.Errorf("the word that begins %.20q is longer than %d bytes; shorten it", words[i], maxWordSize)
+	}
+	if len(words) > maxWords {
+		l.words = words[:maxWords]
+		return fmt.Errorf(`%q is past the %d words that a line may hold; split a long list over "acl" lines of one name`, words[maxWords], maxWords)
+	}
+	return err
+}
+
+// split follows section 2.2 of HAProxy's manual: a backslash escapes, double
+// quotes still allow escapes and expand variables, and single quotes allow nothing.
+func (l *lexer) split(line string) error {
 	var quote byte
-	inWord := false
-	for i := 0; i < len(line) && (quote != 0 || line[i] != '#'); i++ {
+	var opened, i int
+	variables := false
+	defer func() {
+		if variables || l.bare != "" {
+			l.written = strings.TrimSpace(line[:i])
+		}
+	}()
+	// The limits are tested here too, since variables can make a short line very long.
+	for ; i < len(line) && (quote != 0 || line[i] != '#') && len(l.words) <= maxWords; i++ {
 		switch c := line[i]; {
 		case quote == 0 && (c == ' ' || c == '\t' || c == '\r'):
-			if inWord {
-				words = append(words, word.String())
-			}
-			word.Reset()
-			inWord = false
+			l.endWord()
 			continue
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '"' || c == '\''):
-			quote = c
+			quote, opened = c, i
 		case c == '\\' && quote != '\'':
 			c, n, err := unescape(line[i+1:])
 			if err != nil {
-				return words, err
+				return err
 			}
-			word.WriteByte(c)
+			l.word.WriteByte(c)
 			i += n
+		case c == '$' && quote == '"' && l.word.Len() <= maxWordSize:
+			variables = true
+			n, err := l.addVariable(line[i:])
+			if err != nil {
+				return err
+			}
+			i += n - 1
 		default:
-			word.WriteByte(c)
+			if quote == 0 && l.bare == "" && strings.HasPrefix(line[i:], "${") {
+				l.bare = reference.FindString(line[i:min(len(line), i+maxReference)])
+			}
+			l.word.WriteByte(c)
 		}
-		inWord = true
+		l.inWord = true
 	}
-	if quote != 0 {
-		rest := strings.TrimSpace(word.String())
-		return append(words, strings.Fields(rest)...), fmt.Errorf("the quote %c at %.40q is never closed; close it", quote, rest)
+	if quote != 0 && i == len(line) {
+		l.words = append(l.words, strings.Fields(l.word.String())...)
+		return fmt.Errorf("the quote %c at %.40q is never closed; close it", quote, strings.TrimSpace(line[opened+1:]))
 	}
-	if inWord {
-		words = append(words, word.String())
+	l.endWord()
+	return nil
+}
+
+// maxReference bounds the search for the end of a reference outside quotes.
+const maxReference = 80
+
+func (l *lexer) endWord() {
+	if l.expanded && l.word.Len() == 0 {
+		l.voids = append(l.voids, len(l.words))
 	}
-	return words, nil
+	if l.inWord {
+		l.words = append(l.words, l.word.String())
+	}
+	l.word.Reset()
+	l.inWord, l.expanded = false, false
+}
+
+// addVariable expands the reference that text begins with, and returns its length.
+func (l *lexer) addVariable(text string) (int, error) {
+	value, list, length, err := l.expand(text)
+	parts := []string{value}
+	if list {
+		parts = strings.Fields(value)
+	}
+	for i, part := range parts {
+		if i > 0 {
+			l.endWord()
+		}
+		l.word.WriteString(part)
+		l.inWord = true
+	}
+	l.expanded = true
+	return length, err
+}
+
+// dropVoids removes the words that variables left empty at the end of the line.
+// One before other words is an error: HAProxy would ignore the rest unasked.
+func (l *lexer) dropVoids() error {
+	for len(l.voids) > 0 && l.voids[len(l.voids)-1] == len(l.words)-1 {
+		l.voids, l.words = l.voids[:len(l.voids)-1], l.words[:len(l.words)-1]
+	}
+	if len(l.voids) > 0 {
+		return fmt.Errorf(`word %d is empty once its variable is expanded; give that a value, or a default as in "${NAME-value}"`, l.voids[0]+1)
+	}
+	return nil
 }
 
 // unescape reads what follows a backslash. An unknown escape leaves the

@@ -12,14 +12,6 @@ import (
 // MaxSize is the largest file that Parse takes.
 const MaxSize = 4 << 20
 
-var sectionKinds = map[string]Kind{
-	"global": Global, "defaults": Defaults, "frontend": Frontend, "backend": Backend, "listen": Listen,
-}
-
-var unsupportedSections = []string{
-	"cache", "crt-store", "fcgi-app", "http-errors", "log-forward", "mailers", "peers", "program", "resolvers", "ring", "userlist",
-}
-
 type parser struct {
 	config   *Config
 	report   *Report
@@ -28,12 +20,19 @@ type parser struct {
 	line     Line
 	servers  map[string]Pos // the section's, by name
 	tables   int
+
+	env           environment
+	blocks        []block
+	namedDefaults map[string][]*Section
+	// aside reads the lines of a section that is not one of sectionKinds.
+	aside func(words []string) error
 }
 
 // Parse reads a file's text. The Config is whole only if the report gains no error.
 func Parse(file, text string, report *Report) *Config {
 	cfg := &Config{File: file, Backends: map[string]int{}, frontends: map[string]int{}}
-	p := &parser{config: cfg, report: report, defaults: &Section{}}
+	p := &parser{config: cfg, report: report, defaults: &Section{}, namedDefaults: map[string][]*Section{}}
+	p.env.set = map[string]*string{}
 	switch {
 	case len(text) > MaxSize:
 		report.Addf(Error, Pos{File: file}, "the file is larger than %d MiB; is it a config?", MaxSize>>20)
@@ -46,21 +45,47 @@ func Parse(file, text string, report *Report) *Config {
 				break
 			}
 		}
+		p.checkBlocksClosed()
 		p.checkWhole()
 	}
 	return p.config
 }
 
 func (p *parser) parseLine(pos Pos, text string) error {
-	words, err := lex(text)
-	switch {
-	case len(words) == 0:
-		return err
-	case err != nil:
-		p.assume(Line{Pos: pos, Words: words})
+	var l lexer
+	l.lookup = func(name string) (string, bool) { return p.lookup(pos, name) }
+	err := l.lex(text)
+	if len(l.words) > 0 && strings.HasPrefix(l.words[0], ".") {
+		p.report.hide(pos, l.secrets)
+		return cmp.Or(err, p.parseConditional(pos, l.words))
+	}
+	if !p.reading() {
+		return nil
+	}
+	if len(l.words) == 0 {
 		return err
 	}
-	return p.parseWords(Line{Pos: pos, Words: words})
+	name, _ := keyword(l.words)
+	_, hasAddress := addressWords[name]
+	switch _, setsVariable := variableDirectives[name]; {
+	case err != nil || setsVariable:
+	case isSkipped(name) || p.aside != nil: // the values do not matter
+		l.unset = nil
+	default:
+		err = cmp.Or(l.expandAddress(name, l.words), l.dropVoids())
+		if l.bare != "" && !hasAddress {
+			p.report.Addf(Warning, pos, "%q is taken as it stands; put it in double quotes if it is a variable, or else in single ones", l.bare)
+		}
+	}
+	p.report.hide(pos, l.secrets)
+	switch line := (Line{Pos: pos, Words: l.words, written: l.written}); {
+	case len(line.Words) == 0:
+	case err != nil:
+		p.assume(line)
+	default:
+		err = p.parseWords(line)
+	}
+	return l.explain(p.report, pos, err)
 }
 
 // assume takes a faulty line for what it probably meant, and reports nothing of
@@ -78,21 +103,26 @@ func (p *parser) parseWords(line Line) error {
 	if kind, ok := sectionKinds[words[0]]; ok {
 		return p.startSection(kind, words[1:])
 	}
-	if slices.Contains(unsupportedSections, words[0]) && len(words) <= 2 {
-		p.section = &Section{} // of no kind, so that its lines add no more errors
-		return fmt.Errorf("a %q section is not supported; remove it", words[0])
+	if start, ok := otherSections[words[0]]; ok && len(words) <= 2 {
+		p.section, p.aside = &Section{}, func([]string) error { return nil }
+		return start.open(p, words[0])
 	}
-	if p.section != nil && p.section.Kind == 0 {
-		return nil
+	if p.aside != nil {
+		return p.aside(words)
 	}
 	name, args := keyword(words)
 	d, ok := directives[name]
 	switch {
+	case !ok && refusals[name] != "":
+		return fmt.Errorf("%q is not supported: %s", name, refusals[name])
 	case !ok:
 		return p.unknownKeyword(name, args)
 	case p.section == nil || p.section.Kind&d.in == 0:
 		return fmt.Errorf("%q does not belong here; move it to a %s section", name, d.in)
 	case d.parse == nil:
+		if strings.HasSuffix(name, "*") {
+			name = words[0]
+		}
 		p.report.Addf(Notice, line.Pos, "%q is skipped: %s", name, d.usage)
 		return nil
 	case len(args) < d.least || d.most != many && len(args) > d.most:
@@ -101,22 +131,14 @@ func (p *parser) parseWords(line Line) error {
 	return d.parse(p, args)
 }
 
-// families are the first words of the directives whose names have two.
-var families = []string{"option", "timeout", "tcp-request"}
-
-// keyword splits off a directive's name.
-func keyword(words []string) (name string, args []string) {
-	if len(words) > 1 && slices.Contains(families, words[0]) {
-		return words[0] + " " + words[1], words[2:]
-	}
-	return words[0], words[1:]
-}
-
 func (p *parser) unknownKeyword(name string, args []string) error {
 	known := slices.Concat(slices.Collect(maps.Keys(directives)), slices.Collect(maps.Keys(sectionKinds)), families)
 	slices.Sort(known)
 	if slices.Contains(families, name) {
-		members := slices.DeleteFunc(known, func(k string) bool { return !strings.HasPrefix(k, name+" ") })
+		members := slices.DeleteFunc(known, func(k string) bool { return !strings.HasPrefix(k, name+" ") || directives[k].parse == nil })
+		if len(members) == 0 {
+			return fmt.Errorf("%q is incomplete; finish it or remove it", name)
+		}
 		return fmt.Errorf("%q is incomplete; use one of: %s", name, strings.Join(members, ", "))
 	}
 	// With more words than a section's line has, it is rather a typo like "default backend api".
@@ -135,58 +157,4 @@ func wrongArguments(name string, args []string, d directive) error {
 		return fmt.Errorf("%q is incomplete; write it like %q", name, usage)
 	}
 	return fmt.Errorf("%q after %q is not supported; write it like %q", args[d.most], name, usage)
-}
-
-func (k Kind) String() string {
-	var names []string
-	for _, name := range []string{"global", "defaults", "frontend", "backend"} {
-		if k&sectionKinds[name] != 0 {
-			names = append(names, name)
-		}
-	}
-	return strings.Join(names, " or ")
-}
-
-func (p *parser) startSection(kind Kind, args []string) error {
-	p.section, p.servers = &Section{Pos: p.line.Pos, Kind: kind}, map[string]Pos{}
-	if kind == Defaults {
-		p.defaults = p.section
-	}
-	keyword, names := p.line.Words[0], 1
-	if kind == Global {
-		names = 0
-	}
-	if kind&Listen != 0 {
-		p.section.Settings = p.defaults.Settings
-		if len(args) == 0 {
-			return fmt.Errorf("%q needs a name; write it like \"%s web\"", keyword, keyword)
-		}
-		if err := cmp.Or(p.declareSection(args[0]), CheckName(args[0])); err != nil {
-			return err
-		}
-	}
-	if len(args) > names {
-		return fmt.Errorf("%q after %q is not supported; remove it", args[names], keyword)
-	}
-	return nil
-}
-
-// declareSection keeps the section even if its name is taken, so that its rules are checked.
-func (p *parser) declareSection(name string) (err error) {
-	p.section.Name = name
-	for _, kind := range []Kind{Frontend, Backend} {
-		declared := p.config.Backends
-		if kind == Frontend {
-			declared = p.config.frontends
-		}
-		if p.section.Kind&kind == 0 {
-			continue
-		}
-		if other, taken := declared[name]; taken {
-			err = fmt.Errorf("%q already names the section at line %d; rename one", name, p.config.Sections[other].Line)
-		}
-		declared[name] = len(p.config.Sections)
-	}
-	p.config.Sections = append(p.config.Sections, p.section)
-	return err
 }

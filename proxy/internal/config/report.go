@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Pos is a place in a file. Line is zero for the file as a whole.
@@ -41,6 +42,8 @@ type Problem struct {
 type Report struct {
 	problems []Problem
 	counts   map[Severity]int
+	// secrets puts back, in a line's messages, the variables that its words came from.
+	secrets map[Pos][]string
 }
 
 // maxProblems is the most of one severity. It spares whoever names a file that
@@ -54,6 +57,9 @@ func (r *Report) Addf(severity Severity, pos Pos, format string, args ...any) {
 		return
 	}
 	p := Problem{pos, severity, fmt.Sprintf(format, args...)}
+	if pairs := r.secrets[pos]; pairs != nil {
+		p.Message = strings.NewReplacer(pairs...).Replace(p.Message)
+	}
 	if slices.Contains(r.problems, p) {
 		return
 	}
@@ -64,6 +70,15 @@ func (r *Report) Addf(severity Severity, pos Pos, format string, args ...any) {
 	if r.counts[severity]++; r.Full(severity) {
 		message := fmt.Sprintf("only the first %d %ss are shown; mend them and check again", maxProblems, severity)
 		r.problems = append(r.problems, Problem{Pos{File: pos.File}, Notice, message})
+	}
+}
+
+func (r *Report) hide(pos Pos, pairs []string) {
+	if r.secrets == nil {
+		r.secrets = map[Pos][]string{}
+	}
+	if len(pairs) > 0 {
+		r.secrets[pos] = pairs
 	}
 }
 

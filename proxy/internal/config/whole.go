@@ -1,27 +1,28 @@
 package config
 
+import "slices"
+
 // checkWhole finds what is wrong with the file but with no one line of it.
 func (p *parser) checkWhole() {
+	p.checkTableNames()
+	for _, s := range p.config.Sections {
+		if s.disabled {
+			s.retire()
+		}
+		p.settleStatsPage(s)
+	}
 	if !p.report.Failed() { // or else what is missing may only be misspelled
 		p.checkComplete()
 	}
-	bound, tables := map[Address]Pos{}, map[string]*Section{}
+	p.settleAccount()
+	bound := map[Address]Pos{}
 	for _, s := range p.config.Sections {
-		if !s.hasMode && len(s.Binds)+len(s.Servers) > 0 {
-			p.report.Addf(Error, s.Pos, `%q is in mode tcp, the default, which is not supported; add "mode http"`, s.Name)
-		}
+		p.checkMode(s)
 		for _, b := range s.Binds {
 			if other, taken := bound[b.Address]; taken && b.Port != 0 {
 				p.report.Addf(Error, b.Pos, "%q is already bound at line %d; use another port", b.String(), other.Line)
 			}
 			bound[b.Address] = b.Pos
-		}
-		if s.Table != nil {
-			// Two sections of one kind and name have had their error.
-			if other := tables[s.Name]; other != nil && other.Kind&s.Kind == 0 {
-				p.report.Addf(Error, s.Table.Pos, "%q already names the table at line %d; rename one section", s.Name, other.Table.Line)
-			}
-			tables[s.Name] = s
 		}
 	}
 	for _, s := range p.config.Sections {
@@ -33,8 +34,31 @@ func (p *parser) checkWhole() {
 	}
 }
 
+func (p *parser) checkTableNames() {
+	tables := map[string]*Section{}
+	for _, s := range p.config.Sections {
+		if s.Table != nil {
+			// Two sections of one kind and name have had their error.
+			if other := tables[s.Name]; other != nil && other.Kind&s.Kind == 0 {
+				p.report.Addf(Error, s.Table.Pos, "%q already names the table at line %d; rename one section", s.Name, other.Table.Line)
+			}
+			tables[s.Name] = s
+		}
+	}
+}
+
+func (p *parser) checkMode(s *Section) {
+	switch {
+	case s.mode == "http" || len(s.Binds)+len(s.Servers) == 0:
+	case s.mode == "":
+		p.report.Addf(Error, s.Pos, `%q is in mode tcp, the default, which is not supported; add "mode http"`, s.Name)
+	default:
+		p.report.Addf(Error, s.modePos, `mode "tcp" is not supported: Stickler relays only HTTP; use "mode http", or leave that traffic to HAProxy`)
+	}
+}
+
 func (p *parser) checkComplete() {
-	if len(p.config.frontends) == 0 {
+	if !slices.ContainsFunc(p.config.Sections, func(s *Section) bool { return s.Kind&Frontend != 0 }) {
 		p.report.Addf(Error, Pos{File: p.config.File}, `there is nothing to serve; add a "frontend" with a "bind" line`)
 	}
 	for _, s := range p.config.Sections {

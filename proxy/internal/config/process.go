@@ -1,0 +1,217 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Process is what the global section asks of the process.
+type Process struct {
+	Sockets []StatsSocket
+	// StatsTimeout is zero if the file sets none.
+	StatsTimeout time.Duration
+	// Account is whom to run as. It is nil unless the file names one and the process is root.
+	Account *Account
+
+	user, group identity
+}
+
+// Account is a user and a group, by number.
+type Account struct {
+	Pos
+	UID, GID int
+}
+
+// StatsSocket is a "stats socket" line.
+type StatsSocket struct {
+	Pos
+	// Network is "unix" or "tcp".
+	Network, Address string
+	// Level is "user", "operator" or "admin".
+	Level string
+	Mode  fs.FileMode
+	// UID and GID own the file. -1 leaves one as it is.
+	UID, GID int
+}
+
+// identity is a line that names a user or a group.
+type identity struct {
+	Pos
+	keyword, value string
+}
+
+var processDirectives = map[string]directive{
+	"user":         {Global, 1, 1, "haproxy", parseIdentity},
+	"uid":          {Global, 1, 1, "99", parseIdentity},
+	"group":        {Global, 1, 1, "haproxy", parseIdentity},
+	"gid":          {Global, 1, 1, "99", parseIdentity},
+	"stats socket": {Global, 1, many, "/run/haproxy/admin.sock mode 660 level admin", parseStatsSocket},
+	"stats timeout": {Global, 1, 1, "30s", func(p *parser, args []string) (err error) {
+		p.config.Process.StatsTimeout, err = parseDuration(args[0])
+		return err
+	}},
+	"chroot": {Global, 1, 1, "/var/lib/haproxy", func(p *parser, _ []string) error {
+		p.report.Addf(Warning, p.line.Pos, `"chroot" is not applied, since Stickler reads its config and writes its data while it runs; confine it with systemd or a container`)
+		return nil
+	}},
+}
+
+func parseIdentity(p *parser, args []string) error {
+	id := identity{p.line.Pos, p.line.Words[0], args[0]}
+	if id.isUser() {
+		p.config.Process.user = id
+	} else {
+		p.config.Process.group = id
+	}
+	return nil
+}
+
+func (id identity) isUser() bool { return id.keyword == "user" || id.keyword == "uid" }
+
+// number looks the name up, if it is one.
+func (id identity) number() (int, error) {
+	number := id.value
+	switch id.keyword {
+	case "user":
+		u, err := user.Lookup(id.value)
+		if err != nil {
+			return -1, fmt.Errorf("there is no user %q on this machine; create it, or name another", id.value)
+		}
+		number = u.Uid
+	case "group":
+		g, err := user.LookupGroup(id.value)
+		if err != nil {
+			return -1, fmt.Errorf("there is no group %q on this machine; create it, or name another", id.value)
+		}
+		number = g.Gid
+	}
+	n, err := strconv.ParseUint(number, 10, 32)
+	if err != nil || n == 1<<32-1 {
+		return -1, fmt.Errorf("%q is not a %s; write a whole number", number, id.keyword)
+	}
+	return int(n), nil
+}
+
+// settleAccount looks names up in earnest only for root, who alone can act on them.
+func (p *parser) settleAccount() {
+	process := &p.config.Process
+	account := Account{Pos: cmp.Or(process.user.Pos, process.group.Pos), UID: os.Geteuid(), GID: os.Getegid()}
+	settle := func(id identity, number *int) {
+		if id.keyword == "" {
+			return
+		}
+		n, err := id.number()
+		if os.Geteuid() == 0 {
+			*number = n
+			p.report.Fail(id.Pos, err)
+		} else if n != *number { // which it is when the process has changed already, and reloads
+			p.report.Addf(Notice, id.Pos, "%q is skipped: only root can change it, so it takes a start as root", id.keyword)
+		}
+	}
+	settle(process.user, &account.UID)
+	if os.Geteuid() == 0 && account.UID > 0 { // or root's group would be kept
+		account.GID = account.UID
+		if u, err := user.LookupId(strconv.Itoa(account.UID)); err == nil {
+			account.GID, _ = strconv.Atoi(u.Gid) // a number on every Unix
+		}
+	}
+	settle(process.group, &account.GID)
+	if os.Geteuid() == 0 && account.Line != 0 {
+		process.Account = &account
+	}
+}
+
+const (
+	maxStatsSockets = 16
+	// maxSocketPath is what both Linux and macOS take.
+	maxSocketPath = 103
+)
+
+func parseStatsSocket(p *parser, args []string) error {
+	s := StatsSocket{Pos: p.line.Pos, Level: "operator", Mode: 0o600, UID: -1, GID: -1}
+	if err := s.parseAddress(args[0]); err != nil {
+		return err
+	}
+	for args = args[1:]; len(args) > 0; args = args[2:] {
+		options := []string{"expose-fd", "gid", "group", "level", "mode", "process", "thread", "uid", "user"}
+		if !slices.Contains(options, args[0]) {
+			return fmt.Errorf("%q on a stats socket is not supported; %s", args[0], Suggest(args[0], options, "remove it"))
+		}
+		if len(args) == 1 {
+			return fmt.Errorf("%q needs a value; add one", args[0])
+		}
+		if err := s.parseOption(p, args[0], args[1]); err != nil {
+			return err
+		}
+	}
+	sockets := &p.config.Process.Sockets
+	if i := slices.IndexFunc(*sockets, func(other StatsSocket) bool { return other.Address == s.Address }); i >= 0 {
+		return fmt.Errorf("%q is already the stats socket at line %d; remove one", s.Address, (*sockets)[i].Line)
+	}
+	if len(*sockets) == maxStatsSockets {
+		return fmt.Errorf(`this "stats socket" is past the limit of %d; remove it`, maxStatsSockets)
+	}
+	if address, _ := netip.ParseAddrPort(s.Address); s.Network == "tcp" && !address.Addr().IsLoopback() && !strings.HasPrefix(s.Address, "localhost:") && s.Level != "user" {
+		p.report.Addf(Warning, s.Pos, "whoever can reach %q can ban and unban without a password; use 127.0.0.1 or a path", s.Address)
+	}
+	*sockets = append(*sockets, s)
+	return nil
+}
+
+func (s *StatsSocket) parseAddress(word string) error {
+	path, isPath := strings.CutPrefix(word, "unix@")
+	switch {
+	case !isPath && !strings.HasPrefix(path, "/"):
+		address, err := parseAddress(word)
+		if err != nil || address.Port == 0 {
+			return fmt.Errorf("%q is neither a path nor an address; write it like /run/haproxy/admin.sock or ipv4@127.0.0.1:9999", word)
+		}
+		s.Network, s.Address = "tcp", address.String()
+	case path == "" || path[0] == '@':
+		return errors.New(`"unix@" needs a file's path; write it like /run/haproxy/admin.sock`)
+	case len(path) > maxSocketPath:
+		return fmt.Errorf("the path %q is longer than the %d bytes that a socket may have; shorten it", path, maxSocketPath)
+	default:
+		s.Network, s.Address = "unix", path
+	}
+	return nil
+}
+
+func (s *StatsSocket) parseOption(p *parser, name, value string) error {
+	switch name {
+	case "level":
+		if s.Level = value; value != "user" && value != "operator" && value != "admin" {
+			return fmt.Errorf("%q is not a level; use user, operator or admin", value)
+		}
+	case "mode":
+		mode, err := strconv.ParseUint(value, 8, 9)
+		if s.Mode = fs.FileMode(mode); err != nil {
+			return fmt.Errorf("%q is not a mode; write it in octal, like 660", value)
+		}
+	case "expose-fd", "process", "thread":
+		p.report.Addf(Notice, s.Pos, "%q is skipped: Stickler is one process, also across a reload", name)
+	default:
+		id := identity{s.Pos, name, value}
+		n, err := id.number()
+		if err != nil && os.Geteuid() != 0 && (name == "user" || name == "group") {
+			p.report.Addf(Notice, s.Pos, "%q is skipped: only root could give the socket away, and %q is unknown here", name, value)
+		} else if err != nil {
+			return err
+		}
+		if id.isUser() {
+			s.UID = n
+		} else {
+			s.GID = n
+		}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+var sectionKinds = map[string]Kind{
+	"global": Global, "defaults": Defaults, "frontend": Frontend, "backend": Backend, "listen": Listen,
+}
+
+func (k Kind) String() string {
+	var names []string
+	for _, name := range []string{"global", "defaults", "frontend", "backend"} {
+		if k&sectionKinds[name] != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " or ")
+}
+
+func (p *parser) startSection(kind Kind, args []string) (err error) {
+	p.section, p.servers, p.aside = &Section{Pos: p.line.Pos, Kind: kind}, map[string]Pos{}, nil
+	keyword := p.line.Words[0]
+	switch {
+	case kind == Defaults:
+		p.defaults = p.section
+		if len(args) > 0 && (args[0] != "from" || len(args) != 2) {
+			p.section.Name, args = args[0], args[1:]
+			defer func(s *Section) { p.namedDefaults[s.Name] = append(p.namedDefaults[s.Name], s) }(p.section)
+		}
+	case kind != Global:
+		p.section.Settings = p.defaults.Settings
+		if len(args) == 0 {
+			return fmt.Errorf("%q needs a name; write it like \"%s web\"", keyword, keyword)
+		}
+		err, args = cmp.Or(p.declareSection(args[0]), CheckName(args[0])), args[1:]
+	}
+	if kind != Global && len(args) >= 2 && args[0] == "from" {
+		err, args = cmp.Or(err, p.inherit(args[1])), args[2:]
+	}
+	if err == nil && len(args) > 0 {
+		return fmt.Errorf("%q after %q is not supported; remove it", args[0], keyword)
+	}
+	return err
+}
+
+func (p *parser) inherit(name string) error {
+	named := p.namedDefaults[name]
+	if len(named) == 0 {
+		return fmt.Errorf("there is no defaults section %q above; %s", name, SuggestName(name, p.namedDefaults, "declare it first"))
+	}
+	if p.section.Settings = named[0].Settings; len(named) > 1 {
+		return fmt.Errorf("%q names the defaults sections at lines %d and %d; rename one", name, named[0].Line, named[1].Line)
+	}
+	return nil
+}
+
+// declareSection keeps the section even if its name is taken, so that its rules are checked.
+func (p *parser) declareSection(name string) (err error) {
+	p.section.Name = name
+	for _, kind := range []Kind{Frontend, Backend} {
+		declared := p.config.Backends
+		if kind == Frontend {
+			declared = p.config.frontends
+		}
+		if p.section.Kind&kind == 0 {
+			continue
+		}
+		if other, taken := declared[name]; taken {
+			err = fmt.Errorf("%q already names the section at line %d; rename one", name, p.config.Sections[other].Line)
+		}
+		declared[name] = len(p.config.Sections)
+	}
+	p.config.Sections = append(p.config.Sections, p.section)
+	return err
+}
+
+// retire leaves of a section its table, and a backend without servers for
+// whatever is routed to it.
+func (s *Section) retire() {
+	*s = Section{Pos: s.Pos, Kind: Backend, Name: s.Name, Table: s.Table}
+}
+
+// otherSection is a type of section that Stickler does not run.
+type otherSection struct {
+	refused bool
+	why     string
+	// harmless lists the keywords that a skipped section may hold, and check
+	// returns a reader for any others.
+	harmless string
+	check    func(p *parser) func(keyword string) (known bool, err error)
+}
+
+var otherSections = map[string]otherSection{
+	"mailers": {why: noMail, harmless: "mailer timeout"},
+	"ring":    {why: seeAccessLog, harmless: "backing-file description format maxlen server size timeout"},
+	"peers": {
+		why: "tables outlast a reload without it, and bans a restart", check: checkPeers,
+		harmless: "bind default-bind default-server disabled enabled log shards",
+	},
+	"resolvers": {
+		why: "Stickler asks the system's resolver", check: checkResolvers,
+		harmless: "accepted_payload_size hold parse-resolv-conf resolve_retries timeout",
+	},
+
+	"cache":       {refused: true, why: noCache},
+	"crt-store":   {refused: true, why: `certificates are named where they are used; put "crt FILE" on the bind line`},
+	"fcgi-app":    {refused: true, why: noFastCGI},
+	"http-errors": {refused: true, why: useErrorfile},
+	"log-forward": {refused: true, why: "Stickler relays only HTTP; leave logs to a syslog daemon"},
+	"program":     {refused: true, why: "Stickler starts no other program; run it from your service manager"},
+	"userlist":    {refused: true, why: "Stickler checks no passwords; check them at the server, and remove it"},
+}
+
+func (o otherSection) open(p *parser, name string) error {
+	if o.refused {
+		return fmt.Errorf("a %q section is not supported: %s", name, o.why)
+	}
+	p.report.Addf(Notice, p.line.Pos, "the %q section is skipped: %s", name, o.why)
+	check := func(string) (bool, error) { return false, nil }
+	if o.check != nil {
+		check = o.check(p)
+	}
+	p.aside = func(words []string) error {
+		known, err := check(words[0])
+		if known || slices.Contains(strings.Fields(o.harmless), words[0]) {
+			return err
+		}
+		// Or a misspelled section line would hide all that follows it.
+		return fmt.Errorf("%q does not belong in a %s section; move it or remove it", words[0], name)
+	}
+	return nil
+}
+
+// checkPeers allows one peer, which only carries tables over a reload. With a
+// second, other machines' counts would decide who gets through.
+func checkPeers(*parser) func(string) (bool, error) {
+	peers := 0
+	return func(keyword string) (bool, error) {
+		if keyword == "table" {
+			return true, errors.New(`"table" in a peers section is not supported; move it to a backend of its own, as a "stick-table" line`)
+		}
+		if keyword != "peer" && keyword != "server" {
+			return false, nil
+		}
+		if peers++; peers == 2 {
+			return true, fmt.Errorf("a second %q is not supported: tables are not shared; keep only this machine's line, and each machine will count alone", keyword)
+		}
+		return true, nil
+	}
+}
+
+func checkResolvers(p *parser) func(string) (bool, error) {
+	return func(keyword string) (bool, error) {
+		if keyword == "nameserver" {
+			p.report.Addf(Warning, p.line.Pos, `this "nameserver" is not asked; see that the system's resolver knows the servers' names, and write "parse-resolv-conf" instead`)
+		}
+		return keyword == "nameserver", nil
+	}
+}

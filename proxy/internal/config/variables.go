@@ -1,0 +1,153 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// environment is the process's variables under what the file has set. The
+// process's own are never changed, so a reload starts from the same ones.
+type environment struct {
+	set    map[string]*string // nil for one that the file has unset
+	hidden bool               // by resetenv
+}
+
+func (e *environment) lookup(name string) (string, bool) {
+	if value, ok := e.set[name]; ok && value != nil {
+		return *value, true
+	} else if ok || e.hidden {
+		return "", false
+	}
+	return os.LookupEnv(name)
+}
+
+// lookup adds the pseudo-variables, which describe the line at pos.
+func (p *parser) lookup(pos Pos, name string) (string, bool) {
+	switch {
+	case name == ".FILE":
+		return pos.File, true
+	case name == ".LINE":
+		return strconv.Itoa(pos.Line), true
+	case name != ".SECTION":
+		return p.env.lookup(name)
+	case p.section == nil:
+		return "", true
+	case p.section.Name == "":
+		return p.section.Kind.String(), true
+	}
+	return p.section.Name, true
+}
+
+var variableDirectives = map[string]directive{
+	"setenv": {Global, 2, 2, "PORT 8080", setVariable},
+	"presetenv": {Global, 2, 2, "PORT 8080", func(p *parser, args []string) error {
+		if _, set := p.env.lookup(args[0]); set {
+			return nil
+		}
+		return setVariable(p, args)
+	}},
+	"unsetenv": {Global, 1, many, "PORT", func(p *parser, names []string) error {
+		for _, name := range names {
+			p.env.set[name] = nil
+		}
+		return nil
+	}},
+	"resetenv": {Global, 0, many, "", func(p *parser, keep []string) error {
+		kept := environment{set: map[string]*string{}, hidden: true}
+		for _, name := range keep {
+			if value, set := p.env.lookup(name); set {
+				kept.set[name] = &value
+			}
+		}
+		p.env = kept
+		return nil
+	}},
+}
+
+func setVariable(p *parser, args []string) error {
+	if args[0] == "" || strings.Contains(args[0], "=") {
+		return errors.New(`a variable's name cannot be empty or hold "="; write it like "setenv PORT 8080"`)
+	}
+	p.env.set[args[0]] = &args[1]
+	return nil
+}
+
+const variableName = `([A-Za-z_]\w*|\.FILE\b|\.LINE\b|\.SECTION\b)`
+
+var reference = regexp.MustCompile(`^\$(?:` + variableName + `|\{` + variableName + `(\[\*\])?(-[^}]*)?\})`)
+
+// expansion is what one line's variables came to.
+type expansion struct {
+	lookup func(name string) (string, bool)
+	unset  []string
+	// secrets holds pairs of a value and its reference, for a strings.Replacer.
+	secrets []string
+}
+
+// shortestSecret keeps values such as "http" and "80" from being replaced in a message's own words.
+const shortestSecret = 8
+
+// expand reads the reference that text begins with.
+func (e *expansion) expand(text string) (value string, list bool, length int, err error) {
+	m := reference.FindStringSubmatch(text)
+	if m == nil {
+		return "", false, 0, fmt.Errorf(`%.20q is not a variable; write it like "${NAME}" or "${NAME-default}", or "\$" for a dollar sign`, text)
+	}
+	name := m[1] + m[2]
+	value, set := e.lookup(name)
+	switch {
+	case !set && m[4] != "":
+		value = m[4][1:]
+	case !set:
+		e.unset = append(e.unset, name)
+	case name[0] != '.':
+		for _, secret := range append([]string{value}, strings.Fields(value)...) {
+			if quoted := strconv.Quote(secret); len(secret) >= shortestSecret {
+				e.secrets = append(e.secrets, quoted[1:len(quoted)-1], "${"+name+"}")
+			}
+		}
+	}
+	return value, m[3] != "", len(m[0]), nil
+}
+
+// addressWords says which word of a line is an address. HAProxy expands
+// variables there however they are quoted.
+var addressWords = map[string]int{"bind": 1, "server": 2, "server-template": 3, "stats socket": 2}
+
+// expandAddress does that to the words of the directive called name.
+func (e *expansion) expandAddress(name string, words []string) error {
+	i, has := addressWords[name]
+	if !has || i >= len(words) {
+		return nil
+	}
+	var address strings.Builder
+	for rest := words[i]; address.Len() <= maxWordSize; {
+		before, _, found := strings.Cut(rest, "$")
+		if address.WriteString(before); !found {
+			words[i] = address.String()
+			return nil
+		}
+		value, _, length, err := e.expand(rest[len(before):])
+		if err != nil {
+			return err
+		}
+		address.WriteString(value)
+		rest = rest[len(before)+length:]
+	}
+	return fmt.Errorf("the address %.20q expands to more than %d bytes; shorten it", words[i], maxWordSize)
+}
+
+// explain adds the line's first unset variable to its error, or else warns of each.
+func (e *expansion) explain(report *Report, pos Pos, err error) error {
+	if err != nil && len(e.unset) > 0 {
+		return fmt.Errorf("%w (the variable %s is not set)", err, e.unset[0])
+	}
+	for _, name := range e.unset {
+		report.Addf(Warning, pos, `the variable %s is not set, so it stands for nothing; set it, or give a default as in "${%[1]s-value}"`, name)
+	}
+	return err
+}
