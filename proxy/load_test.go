@@ -73,7 +73,7 @@ var badLines = []struct{ lines, word, wayOut string }{
 	{`bind \xZ`, `"\x"`, "hexadecimal"},
 	{`bind \x00`, `"\x00"`, "remove it"},
 	{`bind 81`, `"81"`, "127.0.0.1:8080"},
-	{`bind :443 ssl`, `"ssl"`, "remove it"},
+	{`bind :443 ssl`, `"ssl"`, "needs a certificate"},
 	{`bind *:8080`, `"0.0.0.0:8080"`, "another port"},
 	{`maxconn 10k`, `"10k"`, "whole number"},
 	{`mode tcp`, `"tcp"`, `"mode http"`},

@@ -1,13 +1,16 @@
 package config
 
 import (
+	"crypto/tls"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
-var bindDirectives = map[string]directive{
+var bindDirectives = merged(tlsDirectives, map[string]directive{
 	"bind": {Frontend, 1, many, ":8080", parseBind},
-}
+})
 
 // Bind is an address to listen on.
 type Bind struct {
@@ -15,22 +18,133 @@ type Bind struct {
 	Address
 	// V6Only keeps an IPv6 wildcard from taking IPv4 connections too.
 	V6Only bool
+	// AcceptProxy makes every connection start with a PROXY header.
+	AcceptProxy bool
+	// HTTP2 makes every connection speak HTTP/2, whatever ALPN says.
+	HTTP2 bool
+	// TLS is nil on a plain listener. It holds the certificates as they were when the file was read.
+	TLS *tls.Config
+}
+
+// bindLine is a bind line while its options are read.
+type bindLine struct {
+	Bind
+	tlsSettings
+	ssl, http1 bool
+	needsSSL   string // the first option that means nothing without "ssl"
+}
+
+// bindOption is one word after the address. Without a set function it is
+// skipped with a notice, and skipped says why that is harmless.
+type bindOption struct {
+	example string // of its value; empty if it takes none
+	set     func(b *bindLine, value string) error
+	skipped string
+}
+
+var bindOptions = map[string]bindOption{
+	"v4v6":         bindFlag(func(b *bindLine) { b.V6Only = false }),
+	"v6only":       bindFlag(func(b *bindLine) { b.V6Only = true }),
+	"accept-proxy": bindFlag(func(b *bindLine) { b.AcceptProxy = true }),
+	"ssl":          bindFlag(func(b *bindLine) { b.ssl = true }),
+	"proto":        {example: "h2", set: setProto},
+
+	"name":         {example: "https", skipped: "listeners go by their addresses"},
+	"id":           {example: "1", skipped: "listeners go by their addresses"},
+	"backlog":      {example: "1024", skipped: "net.core.somaxconn sets the backlog"},
+	"defer-accept": {skipped: socketTuning},
+	"tfo":          {skipped: socketTuning},
+	"mss":          {example: "1400", skipped: socketTuning},
+	"tcp-ut":       {example: "30s", skipped: socketTuning},
+	"nice":         {example: "0", skipped: everyCore},
+	"process":      {example: "1", skipped: everyCore},
+	"thread":       {example: "1", skipped: everyCore},
+	"shards":       {example: "2", skipped: everyCore},
+}
+
+const (
+	socketTuning = "it only tunes the socket"
+	everyCore    = "every core serves every listener"
+)
+
+// refusedBindOptions gives the way out for options that decide who gets through.
+var refusedBindOptions = map[string]string{
+	"crt-list":    `name each file with "crt", or their directory`,
+	"crl-file":    "remove it, and refuse revoked certificates by changing the CA",
+	"interface":   "bind the interface's address",
+	"maxconn":     `put "maxconn" on a line of its own, for the whole frontend`,
+	"transparent": "remove it, and set net.ipv4.ip_nonlocal_bind to bind an address that may be absent",
+}
+
+func bindFlag(set func(*bindLine)) bindOption {
+	return bindOption{set: func(b *bindLine, _ string) error {
+		set(b)
+		return nil
+	}}
+}
+
+func setProto(b *bindLine, value string) error {
+	if b.http1, b.HTTP2 = value == "h1", value == "h2"; !b.http1 && !b.HTTP2 {
+		return fmt.Errorf("proto %q is not supported; use h1 or h2", value)
+	}
+	return nil
 }
 
 func parseBind(p *parser, args []string) error {
-	bind := Bind{Pos: p.line.Pos}
-	for _, option := range args[1:] {
-		if option != "v4v6" && option != "v6only" {
-			return fmt.Errorf("%q on a bind line is not supported; remove it", option)
-		}
-		bind.V6Only = option == "v6only"
+	b := bindLine{Bind: Bind{Pos: p.line.Pos}, tlsSettings: p.tls.bind}
+	if err := b.readOptions(p, args[1:]); err != nil {
+		return err
 	}
-	for word := range strings.SplitSeq(args[0], ",") {
-		var err error
-		if bind.Address, err = parseAddress(word); err != nil {
+	var err error
+	if b.ssl {
+		if b.TLS, err = b.build(p); err != nil {
 			return err
 		}
-		p.section.Binds = append(p.section.Binds, bind)
+	} else if b.needsSSL != "" {
+		return fmt.Errorf(`%q has no effect on a plain listener; add "ssl" to the line`, b.needsSSL)
+	}
+	for word := range strings.SplitSeq(args[0], ",") {
+		if b.Address, err = parseAddress(word); err != nil {
+			return err
+		}
+		p.section.Binds = append(p.section.Binds, b.Bind)
 	}
 	return nil
+}
+
+func (b *bindLine) readOptions(p *parser, words []string) error {
+	b.warn = func(format string, args ...any) { p.report.Addf(Warning, p.line.Pos, format, args...) }
+	for len(words) > 0 {
+		name, value := words[0], ""
+		words = words[1:]
+		option, known := bindOptions[name]
+		if !known {
+			if option, known = tlsOptions[name]; !known {
+				return unknownBindOption(name)
+			}
+			if b.needsSSL == "" && option.set != nil {
+				b.needsSSL = name
+			}
+		}
+		if option.example != "" {
+			if len(words) == 0 {
+				return fmt.Errorf("%q needs a value; write it like %q", name, name+" "+option.example)
+			}
+			value, words = words[0], words[1:]
+		}
+		if option.set == nil {
+			p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", name, option.skipped)
+		} else if err := option.set(b, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unknownBindOption(name string) error {
+	wayOut, listed := refusedBindOptions[name]
+	if !listed {
+		wayOut = Suggest(name, slices.AppendSeq(slices.Collect(maps.Keys(bindOptions)), maps.Keys(tlsOptions)), "remove it")
+	}
+	return fmt.Errorf("%q on a bind line is not supported; %s", name, wayOut)
 }

@@ -26,6 +26,7 @@ type parser struct {
 	namedDefaults map[string][]*Section
 	// aside reads the lines of a section that is not one of sectionKinds.
 	aside func(words []string) error
+	tls   tlsGlobals
 }
 
 // Parse reads a file's text. The Config is whole only if the report gains no error.
