@@ -793,18 +793,25 @@ components:
 
     Backend:
       type: object
-      required: [name, servers]
+      required: [name, balance, queued, max_queued, servers]
       properties:
         name: { type: string }
+        balance: { type: string, description: "The algorithm, as the config names it." }
+        queued: { type: integer, description: Requests that wait for a server that is at its `maxconn`. }
+        max_queued: { type: integer, description: "The most that may wait, given the servers that are up." }
         servers: { type: array, items: { $ref: "#/components/schemas/Origin" } }
     Origin:
       description: One server of a backend.
       type: object
-      required: [name, address, state, active, idle, responses]
+      required: [name, address, state, checked, weight, backup, active, idle, responses]
       properties:
         name: { type: string }
         address: { type: string }
-        state: { type: string, description: "`up` or `down` by the last connect, and `unknown` before the first." }
+        state: { type: string, description: "`up` or `down` by its checks or else by the last connect, `unknown` before the first, and `maintenance` if it is `disabled`." }
+        checked: { type: boolean, description: "Whether it has health checks, and so gets no requests while it is down." }
+        weight: { type: integer, description: At 0 it gets no new requests. }
+        backup: { type: boolean }
+        maxconn: { type: integer, description: "The limit on its requests under way, if it has one." }
         since: { type: string, format: date-time }
         error: { type: string, description: Why it is down. }
         active: { type: integer, description: Connections in use. }

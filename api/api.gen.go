@@ -17,7 +17,15 @@ import (
 
 // Backend defines model for Backend.
 type Backend struct {
-	Name    string   `json:"name"`
+	// Balance The algorithm, as the config names it.
+	Balance string `json:"balance"`
+
+	// MaxQueued The most that may wait, given the servers that are up.
+	MaxQueued int    `json:"max_queued"`
+	Name      string `json:"name"`
+
+	// Queued Requests that wait for a server that is at its `maxconn`.
+	Queued  int      `json:"queued"`
 	Servers []Origin `json:"servers"`
 }
 
@@ -216,6 +224,10 @@ type Origin struct {
 	// Active Connections in use.
 	Active  int    `json:"active"`
 	Address string `json:"address"`
+	Backup  bool   `json:"backup"`
+
+	// Checked Whether it has health checks, and so gets no requests while it is down.
+	Checked bool `json:"checked"`
 
 	// Error Why it is down.
 	Error *string `json:"error,omitempty"`
@@ -223,14 +235,20 @@ type Origin struct {
 	// Idle Connections kept for reuse.
 	Idle int `json:"idle"`
 
+	// Maxconn The limit on its requests under way, if it has one.
+	Maxconn *int `json:"maxconn,omitempty"`
+
 	// MeanLatencyMs To the response's head, since the start.
 	MeanLatencyMs *float64   `json:"mean_latency_ms,omitempty"`
 	Name          string     `json:"name"`
 	Responses     uint64     `json:"responses"`
 	Since         *time.Time `json:"since,omitempty"`
 
-	// State `up` or `down` by the last connect, and `unknown` before the first.
+	// State `up` or `down` by its checks or else by the last connect, `unknown` before the first, and `maintenance` if it is `disabled`.
 	State string `json:"state"`
+
+	// Weight At 0 it gets no new requests.
+	Weight int `json:"weight"`
 }
 
 // Outcome defines model for Outcome.

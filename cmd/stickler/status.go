@@ -74,10 +74,17 @@ func printTables(tables []api.Table) {
 }
 
 func printBackends(backends []api.Backend) {
-	g := grid{{"SERVER", "ADDRESS", "STATE", "RESPONSES", "LATENCY", ""}}
+	g := grid{{"SERVER", "ADDRESS", "STATE", "WEIGHT", "ACTIVE", "RESPONSES", "LATENCY", ""}}
 	for _, b := range backends {
 		for _, s := range b.Servers {
-			g.add(b.Name+"/"+s.Name, s.Address, s.State, s.Responses, fmt.Sprintf("%.1f ms", value(s.MeanLatencyMs)), value(s.Error))
+			weight := fmt.Sprint(s.Weight)
+			if s.Backup {
+				weight += ", backup"
+			}
+			g.add(b.Name+"/"+s.Name, s.Address, s.State, weight, s.Active, s.Responses, fmt.Sprintf("%.1f ms", value(s.MeanLatencyMs)), value(s.Error))
+		}
+		if b.Queued > 0 {
+			g.add(b.Name, "", "queued", "", b.Queued, "", "", "")
 		}
 	}
 	g.printApart()

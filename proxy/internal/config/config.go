@@ -58,6 +58,7 @@ type Settings struct {
 	// MaxConn limits a frontend's connections. Zero means no limit of its own.
 	MaxConn int
 	RuleSettings
+	BackendSettings
 
 	// mode is "http", or else tcp from the line at modePos, or tcp by default.
 	mode      string

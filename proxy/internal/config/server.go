@@ -1,24 +1,175 @@
 package config
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
 
-var serverDirectives = map[string]directive{
-	"balance": {Defaults | Backend, 0, 1, "roundrobin", parseBalance},
-	"server":  {Backend, 2, 2, "api01 127.0.0.1:3000", parseServer},
-}
+var serverDirectives = merged(balanceDirectives, checkDirectives, map[string]directive{
+	"server":         {Backend, 2, many, "api01 127.0.0.1:3000", parseServer},
+	"default-server": {Defaults | Backend, 0, many, "", parseDefaultServer},
+})
 
 // Server is one server line.
 type Server struct {
 	Pos
 	Name string
 	Address
+	ServerOptions
 }
 
-func parseBalance(_ *parser, args []string) error {
-	if len(args) > 0 && args[0] != "roundrobin" {
-		return fmt.Errorf(`balance %q is not supported; use "balance roundrobin"`, args[0])
+// ServerOptions is what follows the address on a server line, or comes from default-server.
+type ServerOptions struct {
+	// Weight is from 0, for no new requests, to 256.
+	Weight           int
+	Backup, Disabled bool
+	// MaxConn limits the requests under way. For both, zero means that the file sets no limit.
+	MaxConn, MaxQueue int
+	// SendProxy is a version of the PROXY protocol, or zero.
+	SendProxy byte
+	Check     Check
+}
+
+var plainServer = ServerOptions{Weight: 1, Check: Check{Inter: 2 * time.Second, Rise: 2, Fall: 3}}
+
+// serverOption is one keyword of a server line. Without a set function it is
+// skipped with a notice.
+type serverOption struct {
+	example string // of its value, if it takes one
+	set     func(p *parser, o *ServerOptions, value string) error
+	skipped string // why that is harmless
+}
+
+const (
+	systemResolver = "names are looked up every 5 s by the system's resolver, and each address is tried"
+	ownPool        = "Stickler sizes its pools of connections itself"
+	fixedLimit     = `a server's "maxconn" holds at any load`
+)
+
+var serverOptions = map[string]serverOption{
+	"weight":           serverCount(0, 256, func(o *ServerOptions) *int { return &o.Weight }),
+	"maxconn":          serverCount(0, 1<<31-1, func(o *ServerOptions) *int { return &o.MaxConn }),
+	"maxqueue":         serverCount(0, 1<<31-1, func(o *ServerOptions) *int { return &o.MaxQueue }),
+	"backup":           serverFlag(func(o *ServerOptions) { o.Backup = true }),
+	"no-backup":        serverFlag(func(o *ServerOptions) { o.Backup = false }),
+	"disabled":         serverFlag(func(o *ServerOptions) { o.Disabled = true }),
+	"enabled":          serverFlag(func(o *ServerOptions) { o.Disabled = false }),
+	"send-proxy":       serverFlag(func(o *ServerOptions) { o.SendProxy = max(o.SendProxy, 1) }),
+	"send-proxy-v2":    serverFlag(func(o *ServerOptions) { o.SendProxy = 2 }),
+	"no-send-proxy":    serverFlag(func(o *ServerOptions) { o.SendProxy &^= 1 }),
+	"no-send-proxy-v2": serverFlag(func(o *ServerOptions) { o.SendProxy &^= 2 }),
+
+	"check":            serverFlag(func(o *ServerOptions) { o.Check.On = true }),
+	"no-check":         serverFlag(func(o *ServerOptions) { o.Check.On = false }),
+	"check-send-proxy": serverFlag(func(o *ServerOptions) { o.Check.SendProxy = true }),
+	"inter":            serverInterval(func(o *ServerOptions) *time.Duration { return &o.Check.Inter }),
+	"fastinter":        serverInterval(func(o *ServerOptions) *time.Duration { return &o.Check.FastInter }),
+	"downinter":        serverInterval(func(o *ServerOptions) *time.Duration { return &o.Check.DownInter }),
+	"rise":             serverCount(1, 1<<31-1, func(o *ServerOptions) *int { return &o.Check.Rise }),
+	"fall":             serverCount(1, 1<<31-1, func(o *ServerOptions) *int { return &o.Check.Fall }),
+	"port":             serverCount(1, 65535, func(o *ServerOptions) *int { return &o.Check.Port }),
+	"addr":             {example: "127.0.0.1", set: setCheckAddr},
+	"on-marked-down":   {example: "shutdown-sessions", set: setOnMarkedDown},
+
+	"init-addr":        {example: "libc,none", set: skipInitAddr},
+	"resolvers":        {example: "dns", skipped: systemResolver},
+	"resolve-prefer":   {example: "ipv4", skipped: systemResolver},
+	"resolve-opts":     {example: "allow-dup-ip", skipped: systemResolver},
+	"cookie":           {example: "a", skipped: `it acts only with the "cookie" directive`},
+	"id":               {example: "1", skipped: "servers go by their names"},
+	"minconn":          {example: "10", skipped: fixedLimit},
+	"slowstart":        {example: "30s", skipped: "a server that comes up takes its full share at once"},
+	"pool-low-conn":    {example: "10", skipped: ownPool},
+	"pool-max-conn":    {example: "10", skipped: ownPool},
+	"pool-purge-delay": {example: "5s", skipped: ownPool},
+	"tfo":              {skipped: "connections open with an ordinary handshake"},
+}
+
+func serverFlag(set func(*ServerOptions)) serverOption {
+	return serverOption{set: func(_ *parser, o *ServerOptions, _ string) error {
+		set(o)
+		return nil
+	}}
+}
+
+func serverCount(least, most int, field func(*ServerOptions) *int) serverOption {
+	return serverOption{example: "10", set: func(_ *parser, o *ServerOptions, value string) (err error) {
+		n, err := parseCount(value)
+		if *field(o) = n; err == nil && (n < least || n > most) {
+			return fmt.Errorf("%q is out of range; use %d to %d", value, least, most)
+		}
+		return err
+	}}
+}
+
+func serverInterval(field func(*ServerOptions) *time.Duration) serverOption {
+	return serverOption{example: "2s", set: func(_ *parser, o *ServerOptions, value string) (err error) {
+		if *field(o), err = parseDuration(value); err == nil && *field(o) == 0 {
+			return fmt.Errorf("%q leaves no time between checks; write a time like 2s", value)
+		}
+		return err
+	}}
+}
+
+func skipInitAddr(p *parser, _ *ServerOptions, value string) error {
+	for method := range strings.SplitSeq(value, ",") {
+		if method != "last" && method != "libc" && method != "none" {
+			return fmt.Errorf(`%q in "init-addr" is not supported; use last, libc or none`, method)
+		}
+	}
+	p.report.Addf(Notice, p.line.Pos, `"init-addr" is skipped: a name need not exist at the start`)
+	return nil
+}
+
+func setCheckAddr(_ *parser, o *ServerOptions, value string) (err error) {
+	if o.Check.Addr, err = netip.ParseAddr(value); err != nil || o.Check.Addr.Zone() != "" {
+		return fmt.Errorf(`%q is not an IP address; write it like "addr 127.0.0.1 port 8081"`, value)
 	}
 	return nil
+}
+
+func setOnMarkedDown(_ *parser, o *ServerOptions, value string) error {
+	if o.Check.BreakOff = value == "shutdown-sessions"; !o.Check.BreakOff {
+		return fmt.Errorf(`on-marked-down %q is not supported; use "shutdown-sessions"`, value)
+	}
+	return nil
+}
+
+// parseServerOptions applies words to what default-server has set so far.
+func (p *parser) parseServerOptions(words []string) (ServerOptions, error) {
+	options := *cmp.Or(p.section.defaultServer, &plainServer)
+	for len(words) > 0 {
+		name, value := words[0], ""
+		option, known := serverOptions[name]
+		if words = words[1:]; !known {
+			return options, fmt.Errorf("%q on a server line is not supported; %s", name, Suggest(name, slices.Collect(maps.Keys(serverOptions)), "remove it"))
+		}
+		if option.example != "" {
+			if len(words) == 0 {
+				return options, fmt.Errorf("%q is incomplete; write it like %q", name, name+" "+option.example)
+			}
+			value, words = words[0], words[1:]
+		}
+		if option.set == nil {
+			p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", name, option.skipped)
+		} else if err := option.set(p, &options, value); err != nil {
+			return options, err
+		}
+	}
+	return options, nil
+}
+
+func parseDefaultServer(p *parser, args []string) error {
+	options, err := p.parseServerOptions(args)
+	if err == nil {
+		p.section.defaultServer = &options
+	}
+	return err
 }
 
 func parseServer(p *parser, args []string) error {
@@ -36,6 +187,9 @@ func parseServer(p *parser, args []string) error {
 	if address.Port == 0 {
 		return fmt.Errorf("%q has port 0; give the server's port", args[1])
 	}
-	p.section.Servers = append(p.section.Servers, Server{p.line.Pos, args[0], address})
-	return nil
+	options, err := p.parseServerOptions(args[2:])
+	if err == nil {
+		p.section.Servers = append(p.section.Servers, Server{p.line.Pos, args[0], address, options})
+	}
+	return err
 }

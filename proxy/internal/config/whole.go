@@ -68,6 +68,7 @@ func (p *parser) checkComplete() {
 		if len(s.Binds) > 0 && s.Timeouts.Client == 0 {
 			p.report.Addf(Warning, s.Pos, `%q lets idle clients stay for ever; add "timeout client 50s"`, s.Name)
 		}
+		p.warnOfIdleCheck(s)
 		if len(s.Servers) > 0 && s.Timeouts.Server == 0 {
 			p.report.Addf(Warning, s.Pos, `%q waits for ever on a silent server; add "timeout server 50s"`, s.Name)
 		}

@@ -1,12 +1,12 @@
-// Package upstream chooses servers and keeps connections to them.
+// Package upstream chooses servers, checks their health and keeps connections to them.
 package upstream
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"errors"
 	"net/netip"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,7 +14,11 @@ import (
 	"stickler/proxy/internal/config"
 )
 
-const defaultConnectTimeout = 10 * time.Second
+const (
+	defaultConnectTimeout = 10 * time.Second
+	// retryPause comes before a request tries a server for a second time.
+	retryPause = time.Second
+)
 
 // ErrUnavailable means that no server of a backend took a connection.
 var ErrUnavailable = errors.New("no server is available")
@@ -34,16 +38,22 @@ type Backend struct {
 	Name string
 
 	fleet            *Fleet
+	settings         atomic.Pointer[config.Settings]
 	needsDestination atomic.Bool
 
+	// mu also guards the servers' health and their places in the balancer.
 	mu      sync.Mutex
 	servers []*Server // replaced, never changed
-	timeout time.Duration
-	turns   int
+	balancer
+	queue              list.List // of *waiter
+	overflows, expired uint64
 }
 
 // NeedsDestination reports whether a server is told the address that the client connected to.
 func (b *Backend) NeedsDestination() bool { return b.needsDestination.Load() }
+
+// Balance returns the algorithm in force.
+func (b *Backend) Balance() config.Algorithm { return b.settings.Load().Balance }
 
 // Servers returns the servers of the config in force, in its order.
 func (b *Backend) Servers() []*Server {
@@ -52,64 +62,79 @@ func (b *Backend) Servers() []*Server {
 	return b.servers
 }
 
+func (b *Backend) connectTimeout() time.Duration {
+	return cmp.Or(b.settings.Load().Timeouts.Connect, defaultConnectTimeout)
+}
+
 // load runs under the fleet's mutex.
 func (b *Backend) load(section *config.Section) {
 	former := map[string]*Server{}
-	for _, s := range b.Servers() {
+	b.mu.Lock()
+	for _, s := range b.servers {
 		former[s.Name] = s
 	}
-	var servers []*Server
+	b.settings.Store(&section.Settings)
+	b.servers = nil
+	proxied := false
 	for _, line := range section.Servers {
 		s := former[line.Name]
-		if s != nil && s.Address == line.Address {
+		if s != nil && s.reachedAs(&line) {
 			delete(former, line.Name)
 		} else {
-			s = newServer(b, line)
+			s = newServer(b, &line)
 		}
-		servers = append(servers, s)
+		s.configureLocked(&line.ServerOptions)
+		b.servers, proxied = append(b.servers, s), proxied || line.SendProxy != 0
 	}
-	b.mu.Lock()
-	b.servers, b.timeout = servers, cmp.Or(section.Timeouts.Connect, defaultConnectTimeout)
+	b.needsDestination.Store(proxied)
+	b.regroupLocked()
 	b.mu.Unlock()
 	for _, s := range former {
 		s.retire()
 	}
 }
 
-// Acquire returns a connection to the server whose turn it is, or to the next
-// one that takes it.
-func (b *Backend) Acquire(ctx context.Context, _ Client) (*Conn, error) {
-	b.mu.Lock()
-	servers, turn := b.servers, b.turns
-	b.turns++
-	b.mu.Unlock()
-	if len(servers) == 0 {
-		return nil, ErrUnavailable
-	}
-	return b.connect(ctx, servers[turn%len(servers)], true)
+// regroupLocked follows a change in the servers or their health.
+func (b *Backend) regroupLocked() {
+	b.regroup(b.servers, &b.settings.Load().BackendSettings)
+	b.dispatchLocked(b.queue.Len())
+}
+
+// Acquire returns a connection to the server whose turn it is, or to another
+// that takes it. It waits in the queue while the servers are at their maxconn.
+func (b *Backend) Acquire(ctx context.Context, client Client) (*Conn, error) {
+	s, _ := b.reserve(ctx, demand{source: client.Source.Addr()})
+	return b.connect(ctx, &client, s, true)
 }
 
 // Replace closes a connection that turned out to be stale and returns another,
 // to the same server if it can. Unless reuse is set, the new one is fresh.
-func (b *Backend) Replace(ctx context.Context, _ Client, stale *Conn, reuse bool) (*Conn, error) {
-	stale.Discard()
-	return b.connect(ctx, stale.Server, reuse)
+func (b *Backend) Replace(ctx context.Context, client Client, stale *Conn, reuse bool) (*Conn, error) {
+	stale.close() // the request keeps its place on the server
+	return b.connect(ctx, &client, stale.Server, reuse)
 }
 
-func (b *Backend) connect(ctx context.Context, first *Server, reuse bool) (*Conn, error) {
-	b.mu.Lock()
-	servers, timeout := b.servers, b.timeout
-	b.mu.Unlock()
-	if conn := first.connect(ctx, timeout, reuse); conn != nil {
-		return conn, nil
-	}
-	// A dead server's share is spread over the others in a rotation of its own.
-	// Using up ordinary turns would bring the dead one's round again sooner.
-	next, others, spill := slices.Index(servers, first)+1, uint64(len(servers)-1), first.spills.Add(1)
-	for i := range others {
-		server := servers[(next+int((spill+i)%others))%len(servers)]
-		if conn := server.connect(ctx, timeout, reuse); conn != nil {
+// connect starts with s, on which the request holds a place, unless s is nil.
+func (b *Backend) connect(ctx context.Context, client *Client, s *Server, reuse bool) (*Conn, error) {
+	want := demand{source: client.Source.Addr()}
+	for retried := 0; s != nil; retried++ {
+		if conn := s.connect(ctx, client, reuse); conn != nil {
 			return conn, nil
+		}
+		b.free(s)
+		settings := b.settings.Load()
+		if ctx.Err() != nil || settings.NoRetries || settings.Retries != nil && retried >= *settings.Retries {
+			break
+		}
+		want.tried = append(want.tried, s)
+		var full bool
+		if s, full = b.reserve(ctx, want); s == nil && !full && settings.Retries != nil {
+			select {
+			case <-time.After(min(retryPause, b.connectTimeout())):
+				want.tried = nil
+				s, _ = b.reserve(ctx, want)
+			case <-ctx.Done():
+			}
 		}
 	}
 	return nil, ErrUnavailable

@@ -1,6 +1,10 @@
 package upstream
 
-import "testing"
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
 
 func TestRoundRobinReusesEachServersConnection(t *testing.T) {
 	b := run(t, nil, "server a 127.0.0.1:%d\nserver b 127.0.0.1:%[1]d", listen(t))
@@ -26,13 +30,25 @@ func TestStopBreaksOffAConnectionToAFormerAddress(t *testing.T) {
 	}
 }
 
-func TestDeadServerIsTriedOnlyInItsTurn(t *testing.T) {
-	b := run(t, new(fakeDNS).answer(errGone), "server dead dead.test:1\nserver live 127.0.0.1:%d", listen(t))
-	dead := b.Servers()[0]
-	for range 10 {
-		acquire(t, b).Release()
+func TestRetriesComeBackToAServerAfterAPause(t *testing.T) {
+	for lines, want := range map[string]time.Duration{
+		"dead":                                 0,
+		"retries 3;dead":                       3 * time.Second,
+		"retries 2;timeout connect 100ms;dead": 200 * time.Millisecond,
+		"retries 3;dead check":                 0,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			b, start := run(t, new(fakeDNS).answer(errGone), "%s", servers(lines, 0)), time.Now()
+			synctest.Wait()
+			if got := b.sequence(1); got != "-" || time.Since(start) != want {
+				t.Errorf("%s: a request went to %s after %v, want a refusal after %v", lines, got, time.Since(start), want)
+			}
+		})
 	}
-	if got := dead.spills.Load(); got != 5 {
-		t.Errorf("the dead server was tried for %d requests of 10, want 5", got)
-	}
+}
+
+func TestReuseNeverKeepsNoConnection(t *testing.T) {
+	b := backendOf(t, "http-reuse never;a")
+	acquire(t, b).Release()
+	expectConnections(t, b.Servers()[0], 0, 0)
 }

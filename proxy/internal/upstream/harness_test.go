@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -118,4 +119,79 @@ func expectConnections(t *testing.T, s *Server, wantActive, wantIdle int) {
 	if active, idle := s.Connections(); active != wantActive || idle != wantIdle {
 		t.Errorf("%d connections are active and %d idle, want %d and %d", active, idle, wantActive, wantIdle)
 	}
+}
+
+// servers writes out a list like "balance first;a weight 2;dead". A name of one
+// letter is a server on port, and "dead" is one that refuses connections.
+func servers(list string, port uint16) string {
+	lines := strings.Split(list, ";")
+	for i, line := range lines {
+		if name, options, _ := strings.Cut(line, " "); len(name) == 1 {
+			lines[i] = fmt.Sprintf("server %s 127.0.0.1:%d %s", name, port, options)
+		} else if name == "dead" {
+			lines[i] = "server dead dead.test:1 " + options
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func backendOf(t *testing.T, list string) *running {
+	t.Helper()
+	return run(t, new(fakeDNS).answer(errGone), "%s", servers(list, listen(t)))
+}
+
+// serve returns the name of the server that takes a request, or "-".
+func (r *running) serve(client Client) string {
+	conn, err := r.Acquire(r.t.Context(), client)
+	if err != nil {
+		return "-"
+	}
+	defer conn.Release()
+	return conn.Server.Name
+}
+
+func (r *running) sequence(n int) (names string) {
+	for range n {
+		names += r.serve(Client{})
+	}
+	return names
+}
+
+func await(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for end := time.Now().Add(patience); !condition(); time.Sleep(time.Millisecond) {
+		if time.Now().After(end) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// origin hands each connection to serve, and closes it afterwards.
+func origin(t *testing.T, serve func(net.Conn)) uint16 {
+	t.Helper()
+	l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: here.AsSlice()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { l.Close() })
+	go func() {
+		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+			go func() {
+				defer conn.Close()
+				serve(conn)
+			}()
+		}
+	}()
+	return l.Addr().(*net.TCPAddr).AddrPort().Port()
+}
+
+// verdict waits for the first server's first check.
+func (r *running) verdict() (failure error) {
+	r.t.Helper()
+	await(r.t, "a check has ended", func() bool {
+		var since time.Time
+		since, failure = r.Servers()[0].Health()
+		return !since.IsZero()
+	})
+	return failure
 }

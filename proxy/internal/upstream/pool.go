@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	maxIdle       = 1024 // for each server; a connection past it is closed
-	idleTimeout   = 30 * time.Second
-	sweepInterval = time.Second
+	maxIdle     = 1024 // for each server; past it the oldest is closed
+	idleTimeout = 30 * time.Second
+	// privateIdleTimeout is for a connection that only one client can use, who may have left.
+	privateIdleTimeout = 2 * time.Second
+	sweepInterval      = time.Second
 )
 
-// Conn is a connection to a server. Its user ends with Release or Discard.
+// Conn is a connection to a server. Its user ends with one call of Release or Discard.
 type Conn struct {
 	*socket.Conn
 	Server *Server
@@ -24,27 +26,30 @@ type Conn struct {
 	Reused bool
 
 	addr      netip.Addr
+	greeting  greeting
 	idleSince clock.Time
 	retired   bool // guarded by the pool's mutex
 }
 
 // Release hands back a connection whose last exchange ended cleanly.
 func (c *Conn) Release() {
-	p := &c.Server.pool
+	s := c.Server
 	c.Reused, c.idleSince = true, clock.Now()
-	p.mu.Lock()
-	keep := !c.retired && len(p.idle) < maxIdle
-	if keep {
-		p.idle = append(p.idle, c)
+	if s.backend.settings.Load().NoReuse {
+		c.close()
+	} else if surplus := s.pool.put(c); surplus != nil {
+		surplus.close()
 	}
-	p.mu.Unlock()
-	if !keep {
-		c.Discard()
-	}
+	s.backend.free(s) // last, so that a waiting request finds the connection
 }
 
 // Discard closes the connection.
 func (c *Conn) Discard() {
+	c.close()
+	c.Server.backend.free(c.Server)
+}
+
+func (c *Conn) close() {
 	p := &c.Server.pool
 	p.mu.Lock()
 	delete(p.open, c)
@@ -69,16 +74,48 @@ func (p *pool) add(c *Conn) {
 	c.retired = p.closed
 }
 
-func (p *pool) take() *Conn {
+// put returns a connection to close, if there is one too many.
+func (p *pool) put(c *Conn) (surplus *Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	last := len(p.idle) - 1
-	if last < 0 {
-		return nil
+	if c.retired {
+		return c
 	}
-	c := p.idle[last]
-	p.idle[last], p.idle = nil, p.idle[:last]
+	if len(p.idle) == maxIdle {
+		surplus = p.removeLocked(0)
+	}
+	p.idle = append(p.idle, c)
+	return surplus
+}
+
+func (p *pool) take(g *greeting) *Conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, c := range slices.Backward(p.idle) {
+		if c.greeting == *g {
+			return p.removeLocked(i)
+		}
+	}
+	return nil
+}
+
+func (p *pool) removeLocked(i int) *Conn {
+	c := p.idle[i]
+	p.idle = slices.Delete(p.idle, i, i+1)
 	return c
+}
+
+// makeRoom closes the oldest idle connection if there are more than places.
+func (p *pool) makeRoom(places int) {
+	var oldest *Conn
+	p.mu.Lock()
+	if len(p.idle) > places {
+		oldest = p.removeLocked(0)
+	}
+	p.mu.Unlock()
+	if oldest != nil {
+		oldest.close()
+	}
 }
 
 // retire keeps the matching connections from being used again. It shows
@@ -104,20 +141,22 @@ func (p *pool) closeIdle(matches func(*Conn) bool) {
 	})
 	p.mu.Unlock()
 	for _, c := range closing {
-		c.Discard()
+		c.close()
 	}
 }
 
 func (p *pool) sweep() {
 	now := clock.Now()
-	p.closeIdle(func(c *Conn) bool { return now.Sub(c.idleSince) >= idleTimeout })
+	p.closeIdle(func(c *Conn) bool {
+		idle := now.Sub(c.idleSince)
+		return idle >= idleTimeout || c.greeting.proxyVersion != 0 && idle >= privateIdleTimeout
+	})
 }
 
-// close ends reuse, and reports whether it had not ended before.
-func (p *pool) close() (wasOpen bool) {
+// close ends reuse.
+func (p *pool) close() {
 	p.mu.Lock()
-	wasOpen, p.closed = !p.closed, true
+	p.closed = true
 	p.mu.Unlock()
 	p.retire(func(*Conn) bool { return true })
-	return wasOpen
 }

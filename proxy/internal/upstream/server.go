@@ -2,11 +2,9 @@ package upstream
 
 import (
 	"context"
-	"errors"
+	"hash/fnv"
 	"net"
 	"net/netip"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,51 +12,39 @@ import (
 	"stickler/proxy/internal/socket"
 )
 
-const (
-	lookupInterval = 5 * time.Second
-	lookupTimeout  = 10 * time.Second
-	// lookupPause is the least time between two lookups, however many connects fail.
-	lookupPause = 500 * time.Millisecond
-)
-
-// Resolver looks up names. *net.Resolver is one.
-type Resolver interface {
-	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
-}
-
-// Server is one origin. A request waits for DNS only until the first lookup
-// has ended; after that it uses the addresses last found.
+// Server is one origin.
 type Server struct {
 	Name string
 	config.Address
 	Latency Latency
 
 	backend *Backend
-	retired chan struct{}
+	options atomic.Pointer[config.ServerOptions]
 	pool    pool
-	spills  atomic.Uint64 // requests that it passed on to another server
+	life    context.Context // ends when the server is retired
+	endLife context.CancelFunc
 
 	addresses atomic.Pointer[addresses]
 	looked    chan struct{} // closed after the first lookup
 	relook    chan struct{}
 
-	healthMu sync.Mutex
-	failure  error
-	since    time.Time
-}
-
-type addresses struct {
-	list []netip.Addr
-	err  error // why the list is empty
+	// These are under the backend's mutex.
+	seat
+	health
 }
 
 // newServer runs under the fleet's mutex.
-func newServer(b *Backend, line config.Server) *Server {
+func newServer(b *Backend, line *config.Server) *Server {
 	s := &Server{
 		Name: line.Name, Address: line.Address, backend: b,
-		pool:    pool{open: map[*Conn]struct{}{}},
-		retired: make(chan struct{}), looked: make(chan struct{}), relook: make(chan struct{}, 1),
+		pool:   pool{open: map[*Conn]struct{}{}},
+		looked: make(chan struct{}), relook: make(chan struct{}, 1),
 	}
+	s.life, s.endLife = context.WithCancel(context.Background())
+	s.options.Store(&line.ServerOptions)
+	name := fnv.New64a()
+	_, _ = name.Write([]byte(s.Name)) // a hash cannot fail
+	s.seed = name.Sum64()
 	if addr, err := netip.ParseAddr(s.Host); err == nil {
 		s.addresses.Store(&addresses{list: []netip.Addr{addr}})
 	} else {
@@ -67,88 +53,85 @@ func newServer(b *Backend, line config.Server) *Server {
 	return s
 }
 
+// reachedAs reports whether the server's connections are what line asks for.
+func (s *Server) reachedAs(line *config.Server) bool {
+	return s.Address == line.Address && s.options.Load().SendProxy == line.SendProxy
+}
+
+// configureLocked runs under the fleet's mutex too.
+func (s *Server) configureLocked(options *config.ServerOptions) {
+	s.options.Store(options)
+	if weight := uint64(options.Weight); weight != s.weight {
+		s.weight, s.turns = weight, [rotations]uint64{}
+	}
+	s.maxConn = options.MaxConn
+	s.configureChecksLocked()
+}
+
 // retire ends the server's goroutines. It still connects, to the addresses last found.
 func (s *Server) retire() {
-	if s.pool.close() {
-		close(s.retired)
-	}
+	s.endLife()
+	s.pool.close()
 }
 
 // connect returns nil if the server takes no connection.
-func (s *Server) connect(ctx context.Context, timeout time.Duration, reuse bool) *Conn {
+func (s *Server) connect(ctx context.Context, client *Client, reuse bool) *Conn {
+	options := s.options.Load()
+	hello := greetingFor(client, options)
 	if reuse {
-		if conn := s.pool.take(); conn != nil {
+		if conn := s.pool.take(&hello); conn != nil {
 			return conn
 		}
 	}
-	conn, err := s.dial(ctx, timeout)
+	if options.MaxConn != 0 { // connections that wait for other clients count against it
+		s.pool.makeRoom(s.vacancies())
+	}
+	timeout := s.backend.connectTimeout()
+	sock, addr, err := s.dial(ctx, netip.Addr{}, s.Port, timeout)
+	if err == nil {
+		err = s.greet(ctx, sock, &hello, timeout)
+	}
 	if ctx.Err() == nil {
-		s.setHealth(err)
+		s.noteConnect(err)
 	}
 	if err != nil {
-		select {
-		case s.relook <- struct{}{}:
-		default:
-		}
+		return nil
 	}
+	conn := &Conn{Conn: sock, Server: s, addr: addr, greeting: hello}
+	s.pool.add(conn)
+	s.backend.fleet.conns.add(conn)
 	return conn
 }
 
-func (s *Server) dial(ctx context.Context, timeout time.Duration) (*Conn, error) {
-	if s.addresses.Load() == nil {
-		select {
-		case <-s.looked:
-		case <-time.After(timeout):
-			return nil, &net.DNSError{Name: s.Host, Err: "no answer yet", IsTimeout: true}
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+func (s *Server) vacancies() int {
+	s.backend.mu.Lock()
+	defer s.backend.mu.Unlock()
+	return max(s.maxConn-s.requests, 0)
+}
+
+// dial connects to the first of the server's addresses that answers, or to instead if that is set.
+func (s *Server) dial(ctx context.Context, instead netip.Addr, port uint16, timeout time.Duration) (*socket.Conn, netip.Addr, error) {
+	list, err := []netip.Addr{instead}, error(nil)
+	if !instead.IsValid() {
+		list, err = s.knownAddresses(ctx, timeout)
 	}
-	known := s.addresses.Load()
-	err := known.err
 	dialer := net.Dialer{Timeout: timeout}
-	for _, addr := range known.list {
+	for _, addr := range list {
 		var tcp *net.TCPConn
-		if tcp, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(addr, s.Port)); err != nil {
-			continue
-		}
-		conn := &Conn{Server: s, addr: addr}
-		if conn.Conn, err = socket.FromNet(tcp); err == nil {
-			s.pool.add(conn)
-			s.backend.fleet.conns.add(conn)
-			return conn, nil
+		if tcp, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(addr, port)); err == nil {
+			sock, err := socket.FromNet(tcp)
+			return sock, addr, err
 		}
 	}
-	return nil, err
+	nudge(s.relook)
+	return nil, netip.Addr{}, err
 }
 
-func (s *Server) setHealth(err error) {
-	s.healthMu.Lock()
-	defer s.healthMu.Unlock()
-	changed := (err == nil) != (s.failure == nil)
-	if changed || s.since.IsZero() {
-		s.since = time.Now()
-	}
-	if s.failure = err; changed && !s.isRetired() {
-		s.backend.fleet.OnHealth(s.backend.Name, s.Name, err)
-	}
-}
-
-func (s *Server) isRetired() bool {
+func nudge(c chan<- struct{}) {
 	select {
-	case <-s.retired:
-		return true
+	case c <- struct{}{}:
 	default:
-		return false
 	}
-}
-
-// Health returns why the last connect failed, or nil, and since when connects
-// have gone that way. Before the first one that is the zero time.
-func (s *Server) Health() (since time.Time, failure error) {
-	s.healthMu.Lock()
-	defer s.healthMu.Unlock()
-	return s.since, s.failure
 }
 
 // Connections counts the connections to the server.
@@ -158,44 +141,5 @@ func (s *Server) Connections() (active, idle int) {
 	return len(s.pool.open) - len(s.pool.idle), len(s.pool.idle)
 }
 
-// followName keeps the addresses current, so that a server may appear late or move.
-func (s *Server) followName(ctx context.Context) {
-	s.lookUp(ctx)
-	close(s.looked)
-	for {
-		select {
-		case <-time.After(lookupPause):
-		case <-s.retired:
-			return
-		}
-		select {
-		case <-time.After(lookupInterval - lookupPause):
-		case <-s.relook:
-		case <-s.retired:
-			return
-		}
-		s.lookUp(ctx)
-	}
-}
-
-func (s *Server) lookUp(ctx context.Context) {
-	bounded, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	list, err := s.backend.fleet.resolver().LookupNetIP(bounded, "ip", s.Host)
-	if err != nil {
-		// An outage of DNS is no reason to drop a working server, but a name
-		// that is gone is: its address may be someone else's by now.
-		dnsErr, _ := errors.AsType[*net.DNSError](err)
-		if gone := dnsErr != nil && dnsErr.IsNotFound; !gone && s.addresses.Load() != nil {
-			return
-		}
-		if ctx.Err() == nil {
-			s.setHealth(err)
-		}
-	}
-	for i := range list {
-		list[i] = list[i].Unmap()
-	}
-	s.addresses.Store(&addresses{list: list, err: err})
-	s.pool.retire(func(conn *Conn) bool { return !slices.Contains(list, conn.addr) })
-}
+// Options returns the server's line in the config in force, which must not be changed.
+func (s *Server) Options() *config.ServerOptions { return s.options.Load() }

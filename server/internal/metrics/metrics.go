@@ -94,9 +94,15 @@ func (c collector) collectTables(out sink) {
 
 func (c collector) collectServers(out sink) {
 	for _, backend := range c.Proxy.Backends() {
+		out := out.with("backend", backend.Name)
+		out.gauge("upstream_queued", "Requests that wait for a server that is at its maxconn.", float64(backend.Queued))
+		for reason, n := range map[string]uint64{"full": backend.QueueFull, "timeout": backend.QueueTimeouts} {
+			out.with("reason", reason).counter("upstream_queue_refusals_total", "Requests that the queue answered 503.", n)
+		}
 		for _, s := range backend.Servers {
-			out := out.with("backend", backend.Name).with("server", s.Name)
-			out.gauge("upstream_up", "0 if the last connect to the server failed.", boolean(s.Err == nil))
+			out := out.with("server", s.Name)
+			out.gauge("upstream_up", "0 if the server is down or disabled.", boolean(s.Err == nil && !s.Disabled))
+			out.gauge("upstream_weight", "The server's weight.", float64(s.Weight))
 			for state, n := range map[string]int{"active": s.Active, "idle": s.Idle} {
 				out.with("state", state).gauge("upstream_connections", "Connections to the server.", float64(n))
 			}

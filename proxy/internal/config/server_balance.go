@@ -1,0 +1,127 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+var balanceDirectives = map[string]directive{
+	"balance":           {Defaults | Backend, 0, many, "roundrobin", parseBalance},
+	"hash-type":         {Defaults | Backend, 1, 3, "consistent", parseHashType},
+	"retries":           {Defaults | Backend, 1, 1, "3", parseRetries},
+	"retry-on":          {Defaults | Backend, 1, many, "conn-failure", parseRetryOn},
+	"http-reuse":        {Defaults | Backend, 1, 1, "safe", parseReuse},
+	"option redispatch": {Defaults | Backend, 0, 1, "", parseRedispatch},
+	"option allbackups": {Defaults | Backend, 0, 0, "", func(p *parser, _ []string) error {
+		p.section.AllBackups = true
+		return nil
+	}},
+
+	"fullconn": {in: Defaults | Backend, usage: fixedLimit},
+
+	"cookie": {Defaults | Backend, 0, many, "", func(*parser, []string) error {
+		return errors.New(`"cookie" is not supported; remove it, and keep a client on one server with "balance source"`)
+	}},
+	"server-template": {Backend, 0, many, "", func(*parser, []string) error {
+		return errors.New(`"server-template" is not supported; write a "server" line for each server`)
+	}},
+}
+
+// BackendSettings says how a backend chooses and checks its servers.
+type BackendSettings struct {
+	Balance Algorithm
+	// ConsistentHash moves only the clients of a server that comes or goes.
+	ConsistentHash bool
+	AllBackups     bool
+	// Retries is how many more connects follow a failed one. Nil means one to each other server.
+	Retries *int
+	// NoRetries overrides Retries.
+	NoRetries bool
+	// NoReuse gives each request a connection of its own.
+	NoReuse bool
+	// HTTPCheck is nil if a check only connects.
+	HTTPCheck *HTTPCheck
+
+	defaultServer *ServerOptions // never changed, since sections share it
+	checkLines    *HTTPCheck     // is HTTPCheck once "option httpchk" has come
+}
+
+// Algorithm is a way to choose a server.
+type Algorithm uint8
+
+// The algorithms, in the order of their names.
+const (
+	RoundRobin Algorithm = iota
+	StaticRR
+	LeastConn
+	Source
+	First
+	Random
+)
+
+var algorithmNames = []string{"roundrobin", "static-rr", "leastconn", "source", "first", "random"}
+
+func (a Algorithm) String() string { return algorithmNames[a] }
+
+func parseBalance(p *parser, args []string) error {
+	i := int(RoundRobin)
+	if len(args) > 0 {
+		if i = slices.Index(algorithmNames, args[0]); i < 0 {
+			return fmt.Errorf("balance %q is not supported; %s", args[0], Suggest(args[0], algorithmNames, "remove the line"))
+		}
+	}
+	if len(args) > 1 {
+		return fmt.Errorf("%q after %q is not supported; remove it", args[1], args[0])
+	}
+	p.section.Balance = Algorithm(i)
+	return nil
+}
+
+func parseHashType(p *parser, args []string) error {
+	if args[0] != "map-based" && args[0] != "consistent" {
+		return fmt.Errorf(`hash-type %q is not supported; use "map-based" or "consistent"`, args[0])
+	}
+	p.section.ConsistentHash = args[0] == "consistent"
+	for _, word := range args[1:] {
+		if !slices.Contains([]string{"sdbm", "djb2", "wt6", "crc32", "avalanche"}, word) {
+			return fmt.Errorf("%q is not a hash function; remove it", word)
+		}
+		p.report.Addf(Notice, p.line.Pos, "%q is skipped: a client keeps to one server with any hash function", word)
+	}
+	return nil
+}
+
+func parseRetries(p *parser, args []string) error {
+	n, err := parseCount(args[0])
+	p.section.Retries = &n
+	return err
+}
+
+func parseRetryOn(p *parser, args []string) error {
+	if cause := strings.Join(args, " "); cause != "conn-failure" && cause != "none" {
+		return fmt.Errorf(`retry-on %q is not supported; use "retry-on conn-failure" or "retry-on none"`, cause)
+	}
+	p.section.NoRetries = args[0] == "none"
+	return nil
+}
+
+func parseRedispatch(p *parser, args []string) error {
+	if len(args) == 0 || args[0] == "1" {
+		return nil
+	}
+	if _, err := parseCount(strings.TrimPrefix(args[0], "-")); err != nil {
+		return err
+	}
+	p.report.Addf(Notice, p.line.Pos, "%q is skipped: every failed connect moves on to another server", args[0])
+	return nil
+}
+
+func parseReuse(p *parser, args []string) error {
+	if modes := []string{"never", "safe", "aggressive", "always"}; !slices.Contains(modes, args[0]) {
+		return fmt.Errorf("http-reuse %q is not supported; %s", args[0], Suggest(args[0], modes, "remove the line"))
+	}
+	p.section.NoReuse = args[0] == "never"
+	return nil
+}

@@ -1,0 +1,245 @@
+package upstream
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+
+	"stickler/proxy/internal/config"
+)
+
+// balancer chooses among a backend's servers, under the backend's mutex.
+type balancer struct {
+	algorithm              config.Algorithm
+	consistent, allBackups bool
+
+	// serving take the requests. spare are the backups that are not among them,
+	// for a request that has tried all of serving.
+	serving, spare []*Server
+	maxQueue       int
+
+	layout     []*Server // serving, each as often as its weight says; nil until needed
+	unit       uint64    // the greatest common divisor of all weights
+	step       uint64    // through layout
+	picks      uint64
+	now        [rotations]moment
+	candidates []*Server // scratch
+}
+
+// A dead server's share is spread over the others in a rotation of its own.
+// Using up ordinary turns would bring the dead one's round again sooner.
+const (
+	ordinary = iota
+	spilled
+	rotations
+)
+
+// seat is what the balancer knows of one server.
+type seat struct {
+	weight   uint64
+	maxConn  int
+	requests int // under way
+	lastPick uint64
+	turns    [rotations]uint64
+	seed     uint64 // from its name
+}
+
+func (s *seat) full() bool { return s.maxConn != 0 && s.requests >= s.maxConn }
+
+// demand is what a request asks of the balancer.
+type demand struct {
+	source netip.Addr
+	tried  []*Server
+}
+
+func (b *balancer) regroup(servers []*Server, settings *config.BackendSettings) {
+	b.algorithm, b.consistent, b.allBackups = settings.Balance, settings.ConsistentHash, settings.AllBackups
+	b.serving, b.spare, b.layout, b.candidates, b.maxQueue = nil, nil, nil, nil, 0
+	b.unit = 0
+	for _, s := range servers {
+		for rest := s.weight; rest != 0; {
+			b.unit, rest = rest, b.unit%rest
+		}
+		switch {
+		case !s.usableLocked():
+		case s.options.Load().Backup:
+			b.spare = append(b.spare, s)
+		default:
+			b.serving = append(b.serving, s)
+		}
+	}
+	if b.serving == nil {
+		n := len(b.spare)
+		if !b.allBackups {
+			n = min(n, 1)
+		}
+		b.serving, b.spare = b.spare[:n], b.spare[n:]
+	}
+	for _, s := range b.serving {
+		b.maxQueue += cmp.Or(s.options.Load().MaxQueue, defaultMaxQueue)
+	}
+}
+
+// take holds a place on a server. Without one, full says that waiting may help.
+func (b *balancer) take(want demand) (s *Server, full bool) {
+	from := b.untried(b.serving, want)
+	if len(from) == 0 {
+		if from = b.untried(b.spare, want); len(from) == 0 {
+			return nil, false
+		} else if !b.allBackups {
+			from = from[:1]
+		}
+	}
+	if b.algorithm != config.Source { // whose clients wait for their own server
+		if from = slices.DeleteFunc(from, (*Server).full); len(from) == 0 {
+			return nil, true
+		}
+	}
+	if s = b.choose(from, want); s.full() {
+		return nil, true
+	}
+	b.picks++
+	s.requests, s.lastPick = s.requests+1, b.picks
+	return s, false
+}
+
+func (b *balancer) untried(servers []*Server, want demand) []*Server {
+	b.candidates = b.candidates[:0]
+	for _, s := range servers {
+		if !slices.Contains(want.tried, s) {
+			b.candidates = append(b.candidates, s)
+		}
+	}
+	return b.candidates
+}
+
+func (b *balancer) choose(from []*Server, want demand) *Server {
+	switch b.algorithm {
+	case config.First:
+		return from[0]
+	case config.LeastConn:
+		return slices.MinFunc(from, byLoad)
+	case config.Random:
+		return slices.MinFunc([]*Server{draw(from), draw(from)}, func(x, y *Server) int { return cmp.Compare(x.load(y), y.load(x)) })
+	case config.Source:
+		hash := hashAddress(want.source)
+		if b.consistent || want.tried != nil {
+			return highestScore(from, hash)
+		}
+		return b.at(uint64(hash))
+	case config.StaticRR:
+		if want.tried == nil && len(from) == len(b.serving) {
+			b.step++
+			return b.at(b.step - 1)
+		}
+	case config.RoundRobin:
+	}
+	if want.tried != nil {
+		return b.nextTurn(from, spilled)
+	}
+	return b.nextTurn(from, ordinary)
+}
+
+// moment is a fraction. A server's nth turn is due at n/weight.
+type moment struct{ turn, weight uint64 }
+
+func (m moment) compare(other moment) int {
+	return cmp.Compare(m.turn*other.weight, other.turn*m.weight)
+}
+
+// nextTurn returns the server whose turn is due first; of two, the heavier.
+func (b *balancer) nextTurn(from []*Server, rotation int) (next *Server) {
+	now, first := b.now[rotation], moment{}
+	for _, s := range from {
+		due := moment{s.turns[rotation] + 1, s.weight}
+		if due.compare(now) < 0 { // it has been away, and does not make up for that
+			due.turn = (now.turn*s.weight + now.weight - 1) / now.weight
+		}
+		if next == nil || cmp.Or(due.compare(first), cmp.Compare(first.weight, due.weight)) < 0 {
+			next, first = s, due
+		}
+	}
+	next.turns[rotation], b.now[rotation] = first.turn, first
+	return next
+}
+
+// load is for comparing with other.load(s). An idle server has none, whatever its weight.
+func (s *Server) load(other *Server) uint64 {
+	if s.requests == 0 {
+		return 0
+	}
+	return uint64(s.requests+1) * other.weight
+}
+
+func byLoad(x, y *Server) int {
+	return cmp.Or(cmp.Compare(x.load(y), y.load(x)), cmp.Compare(x.lastPick, y.lastPick))
+}
+
+// draw picks at random, by weight.
+func draw(from []*Server) (drawn *Server) {
+	var total uint64
+	for _, s := range from {
+		if total += s.weight; rand.Uint64N(total) < s.weight {
+			drawn = s
+		}
+	}
+	return drawn
+}
+
+// hashAddress and at give a client the server that HAProxy gives it.
+func hashAddress(addr netip.Addr) (hash uint32) {
+	bytes, start := addr.As16(), 0
+	if addr.Is4() {
+		start = 12
+	}
+	for i := start; i < len(bytes); i += 4 {
+		hash ^= binary.BigEndian.Uint32(bytes[i:])
+	}
+	return hash
+}
+
+func (b *balancer) at(index uint64) *Server {
+	if b.layout == nil {
+		b.layout = layOut(b.serving, b.unit)
+	}
+	return b.layout[index%uint64(len(b.layout))]
+}
+
+// layOut gives each server a place for every unit of its weight, evenly spread.
+func layOut(servers []*Server, unit uint64) []*Server {
+	total := 0
+	for _, s := range servers {
+		total += int(s.weight / unit)
+	}
+	layout, credit := make([]*Server, total), make([]int, len(servers))
+	for place := range layout {
+		best := 0
+		for i, s := range servers {
+			credit[i] += int(s.weight / unit)
+			if (credit[i]+total)/total > (credit[best]+total)/total {
+				best = i
+			}
+		}
+		layout[place] = servers[best]
+		credit[best] -= total
+	}
+	return layout
+}
+
+// highestScore is rendezvous hashing: a client's ranking of two servers does not
+// depend on which others there are.
+func highestScore(from []*Server, hash uint32) (best *Server) {
+	highest := math.Inf(-1)
+	for _, s := range from {
+		var source rand.PCG
+		source.Seed(s.seed, uint64(hash))
+		uniform := (float64(source.Uint64()>>12) + 0.5) / (1 << 52)
+		if score := math.Log(uniform) / float64(s.weight); score > highest {
+			best, highest = s, score
+		}
+	}
+	return best
+}

@@ -1,0 +1,132 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+// health follows the checks if the server has them, and otherwise its last
+// connect. Only checks take a server out of the rotation: without them, nothing
+// but a request can find that it is back.
+type health struct {
+	failure error
+	since   time.Time
+
+	decided  bool          // a check has ended since they were turned on
+	against  int           // results in a row that disagree with the state
+	reloaded chan struct{} // nil until checks are first turned on
+}
+
+// Health returns why the server is down, or nil, and since when it has been down
+// or up. Before the first connect or check that is the zero time.
+func (s *Server) Health() (since time.Time, failure error) {
+	s.backend.mu.Lock()
+	defer s.backend.mu.Unlock()
+	return s.since, s.failure
+}
+
+func (s *Server) checked() bool {
+	options := s.options.Load()
+	return options.Check.On && !options.Disabled
+}
+
+func (s *Server) usableLocked() bool {
+	options := s.options.Load()
+	return options.Weight > 0 && !options.Disabled && (!options.Check.On || s.failure == nil)
+}
+
+func (s *Server) noteConnect(err error) {
+	s.backend.mu.Lock()
+	defer s.backend.mu.Unlock()
+	if options := s.options.Load(); !options.Check.On && !options.Disabled {
+		s.setHealthLocked(err)
+	}
+}
+
+func (s *Server) setHealthLocked(err error) (changed bool) {
+	changed = (err == nil) != (s.failure == nil)
+	if changed || s.since.IsZero() {
+		s.since = time.Now()
+	}
+	if s.failure = err; changed && s.life.Err() == nil {
+		s.backend.fleet.OnHealth(s.backend.Name, s.Name, err)
+	}
+	return changed
+}
+
+// noteCheck reports whether the server went down. The first result decides at
+// once, so that a server that was never there gets no requests.
+func (s *Server) noteCheck(err error) (fell bool) {
+	s.backend.mu.Lock()
+	defer s.backend.mu.Unlock()
+	if !s.checked() || s.life.Err() != nil {
+		return false
+	}
+	check := &s.options.Load().Check
+	needed := check.Fall
+	if s.failure != nil {
+		needed = check.Rise
+	}
+	if s.against++; s.decided && (err == nil) != (s.failure == nil) && s.against < needed {
+		return false
+	}
+	s.decided, s.against = true, 0
+	if !s.setHealthLocked(err) {
+		return false
+	}
+	s.backend.regroupLocked()
+	return err != nil
+}
+
+// configureChecksLocked runs under the fleet's mutex too.
+func (s *Server) configureChecksLocked() {
+	switch {
+	case !s.checked():
+		s.decided, s.against = false, 0
+	case s.reloaded == nil:
+		s.reloaded = make(chan struct{}, 1)
+		s.backend.fleet.startLocked(func(context.Context) { s.runChecks() })
+	}
+	nudge(s.reloaded)
+}
+
+// nextCheck fires when a check is due, given the end of the last one.
+func (s *Server) nextCheck(last time.Time) <-chan time.Time {
+	s.backend.mu.Lock()
+	defer s.backend.mu.Unlock()
+	check := &s.options.Load().Check
+	interval := check.Inter
+	switch {
+	case !s.checked():
+		return nil
+	case !s.decided:
+		interval = 0
+	case s.against > 0:
+		interval = cmp.Or(check.FastInter, interval)
+	case s.failure != nil:
+		interval = cmp.Or(check.DownInter, interval)
+	}
+	return time.After(interval - time.Since(last))
+}
+
+// runChecks keeps its pace through reloads, however many there are.
+func (s *Server) runChecks() {
+	for last := time.Now(); s.life.Err() == nil; {
+		select {
+		case <-s.nextCheck(last):
+			if s.noteCheck(s.probe()) {
+				breakOff := s.options.Load().Check.BreakOff
+				s.pool.retire(func(c *Conn) bool {
+					if breakOff {
+						c.Shutdown()
+					}
+					return true
+				})
+			}
+			last = time.Now()
+		case <-s.reloaded:
+		case <-s.life.Done():
+		}
+	}
+}

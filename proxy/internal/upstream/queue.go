@@ -1,0 +1,89 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+// defaultMaxQueue is a server's part of its backend's queue if it has no maxqueue.
+const defaultMaxQueue = 1024
+
+// waiter is a request in the queue.
+type waiter struct {
+	demand
+	// granted gets a server with a place held on it, or nil once none is left to wait for.
+	granted chan *Server
+}
+
+// Queue is the state of a backend's queue.
+type Queue struct {
+	Length, Limit int
+	// Overflows counts the requests that found it full, and Expired those that waited too long.
+	Overflows, Expired uint64
+}
+
+// Queue returns the state of the queue.
+func (b *Backend) Queue() Queue {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return Queue{b.queue.Len(), b.maxQueue, b.overflows, b.expired}
+}
+
+// reserve takes a place on a server, which free gives back. If there is no
+// place, full tells busy servers from none.
+func (b *Backend) reserve(ctx context.Context, want demand) (s *Server, full bool) {
+	b.mu.Lock()
+	if s, full = b.take(want); !full {
+		b.mu.Unlock()
+		return s, false
+	}
+	if b.queue.Len() >= b.maxQueue {
+		b.overflows++
+		b.mu.Unlock()
+		return nil, true
+	}
+	w := &waiter{want, make(chan *Server, 1)}
+	place := b.queue.PushBack(w)
+	b.mu.Unlock()
+
+	select {
+	case s = <-w.granted:
+		return s, false
+	case <-time.After(cmp.Or(b.settings.Load().Timeouts.Queue, b.connectTimeout())):
+	case <-ctx.Done():
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(w.granted) > 0 {
+		return <-w.granted, false
+	}
+	if b.queue.Remove(place); ctx.Err() == nil {
+		b.expired++
+	}
+	return nil, true
+}
+
+func (b *Backend) free(s *Server) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	wasFull := s.full()
+	if s.requests--; wasFull {
+		b.dispatchLocked(1)
+	}
+}
+
+// dispatchLocked answers up to n waiters, the oldest first. It runs whenever a
+// place may have opened, so a new request cannot overtake one that could use it.
+func (b *Backend) dispatchLocked(n int) {
+	for next := b.queue.Front(); next != nil && n > 0; {
+		place := next
+		next = place.Next()
+		w, _ := place.Value.(*waiter)
+		if s, full := b.take(w.demand); !full {
+			b.queue.Remove(place)
+			w.granted <- s
+			n--
+		}
+	}
+}
