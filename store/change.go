@@ -64,15 +64,29 @@ func (w *writer) exec(ctx context.Context, query string, args ...any) {
 	}
 }
 
+// read waits for its turn among the reads, and then runs one.
+func (s *Store) read(ctx context.Context, run func() error) error {
+	select {
+	case s.reads <- struct{}{}:
+		defer func() { <-s.reads }()
+		return run()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // query calls scan for each row.
 func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := s.db.QueryContext(ctx, query, args...)
-	if err == nil {
+	err := s.read(ctx, func() error {
+		rows, err := s.db.QueryContext(ctx, query, args...)
+		if err != nil {
+			return err
+		}
 		for err == nil && rows.Next() {
 			err = scan(rows)
 		}
-		err = errors.Join(err, rows.Err(), rows.Close())
-	}
+		return errors.Join(err, rows.Err(), rows.Close())
+	})
 	if err != nil {
 		return fmt.Errorf("read %s: %w", s.path, err)
 	}

@@ -25,11 +25,17 @@ const settings = "_journal=WAL&_sync=FULL&_txlock=immediate&_busy_timeout=1000"
 
 const backupPattern = "backup-*.tmp"
 
+// maxReads bounds the reads under way. The pool has one connection more, so that
+// slow searches and backups never keep a commit waiting.
+const maxReads = 7
+
 // Store is an open data directory.
 type Store struct {
 	path string
 	lock *os.File
 	db   *sql.DB
+
+	reads chan struct{} // holds a value for each read under way
 }
 
 // Open takes over a data directory, which it creates if need be, and brings its
@@ -39,7 +45,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the data directory: %w", err)
 	}
-	s := &Store{path: filepath.Join(dir, "stickler.db")}
+	s := &Store{path: filepath.Join(dir, "stickler.db"), reads: make(chan struct{}, maxReads)}
 	if s.lock, err = lockDirectory(dir); err != nil {
 		return nil, err
 	}
@@ -47,7 +53,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	if s.db, err = sql.Open("sqlite3", dsn.String()); err != nil {
 		return nil, errors.Join(err, s.lock.Close())
 	}
-	s.db.SetMaxOpenConns(8)
+	s.db.SetMaxOpenConns(maxReads + 1)
 	if err := s.migrate(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", s.path, err), s.Close())
 	}
@@ -101,7 +107,10 @@ func (s *Store) Backup(ctx context.Context) (io.ReadCloser, int64, error) {
 	if err != nil {
 		return nil, 0, fmt.Errorf("back up the database: %w", err)
 	}
-	_, err = s.db.ExecContext(ctx, "VACUUM INTO ?", file.Name())
+	err = s.read(ctx, func() error {
+		_, err := s.db.ExecContext(ctx, "VACUUM INTO ?", file.Name())
+		return err
+	})
 	info, statErr := file.Stat()
 	if err = errors.Join(err, statErr, os.Remove(file.Name())); err != nil {
 		return nil, 0, errors.Join(fmt.Errorf("back up the database: %w", err), file.Close())

@@ -1,11 +1,15 @@
 package store
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func open(t *testing.T, dir string) *Store {
@@ -72,4 +76,20 @@ func TestBackupHoldsItsMomentAndLeavesNoFile(t *testing.T) {
 	if left, _ := filepath.Glob(filepath.Join(dir, backupPattern)); left != nil {
 		t.Errorf("files left behind: %v", left)
 	}
+}
+
+func TestSlowReadsDoNotHoldUpACommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, t.TempDir())
+		check(t, s.Commit(t.Context(), Change{Entries: []Entry{ban("A", "192.0.2.1")}}))
+		var readers sync.WaitGroup
+		defer readers.Wait()
+		for range 20 {
+			readers.Go(func() { _ = s.Entries(t.Context(), func(Entry) { time.Sleep(time.Minute) }) })
+		}
+		synctest.Wait()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		check(t, s.Commit(ctx, Change{Entries: []Entry{ban("A", "192.0.2.2")}}))
+	})
 }
