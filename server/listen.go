@@ -9,11 +9,13 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"golang.org/x/net/netutil"
 )
 
 // URLFile is the file in the data directory that holds a running server's admin URL.
+// The server holds an exclusive flock on it; one without is left from a crash.
 const URLFile = "admin.url"
 
 // maxAdminConns keeps the admin plane within the descriptors that the proxy
@@ -51,8 +53,15 @@ func listenAdmin(ctx context.Context, o *Options) (listener net.Listener, url st
 // advertise lets a CLI on this machine find the server, until withdraw is called.
 func advertise(o *Options, url string) (withdraw func()) {
 	path := filepath.Join(o.DataDir, URLFile)
-	if err := os.WriteFile(path, []byte(url+"\n"), 0o600); err != nil {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err == nil {
+		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX) // a CLI holds it only for a moment
+	}
+	if err == nil {
+		_, err = file.WriteString(url + "\n")
+	}
+	if err != nil {
 		o.Log.Warn("the CLI will need --admin to find this server", "error", err)
 	}
-	return func() { _ = os.Remove(path) } // one left behind, as after a crash, leads only to a closed port
+	return func() { _, _ = os.Remove(path), file.Close() } // without its lock, the file is ignored
 }

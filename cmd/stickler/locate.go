@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"stickler/server"
@@ -100,9 +101,20 @@ func newestServer(dirs []string, wanted *url.URL) (dir, base string) {
 		info, statErr := os.Stat(path)
 		text, err := os.ReadFile(path)
 		found := strings.TrimSpace(string(text))
-		if candidate != "" && statErr == nil && err == nil && info.ModTime().After(newest) && (host == "" || strings.HasSuffix(found, "//"+host)) {
+		if candidate != "" && statErr == nil && err == nil && info.ModTime().After(newest) && (host == "" || strings.HasSuffix(found, "//"+host)) && !isStale(path) {
 			dir, base, newest = candidate, found, info.ModTime()
 		}
 	}
 	return dir, base
+}
+
+// isStale reports whether the server that wrote a URL file has gone. Its port
+// may be another program's by now.
+func isStale(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close() //nolint:errcheck // only read
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil
 }

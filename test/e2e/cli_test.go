@@ -65,3 +65,24 @@ func TestWatchOutlastsARestart(t *testing.T) {
 		t.Errorf("events = %s and exit code = %d, want ban gap ban and 0", got, watch.Wait())
 	}
 }
+
+func TestCLIIgnoresTheAddressOfACrashedServer(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t, "serve")
+	s.Config, s.DataDir = harness.Recipe{Origins: harness.Origins(t, "ok")}.Config(), filepath.Join(s.Dir, "stickler") // the default
+	s.Start()
+	demo := harness.New(t, "demo", "--listen", harness.AnyPort)
+	demo.DataDir = filepath.Join(s.Dir, "stickler-demo")
+	demo.Start()
+	demo.Kill()
+
+	// As if another program had taken the demo's port.
+	stranger := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another server was sent the demo's token") }))
+	t.Cleanup(stranger.Close)
+	if err := os.WriteFile(filepath.Join(demo.DataDir, "admin.url"), []byte(stranger.URL), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if p := harness.Spawn(t, harness.Command(t, s.Dir, "status")); p.Wait() != 0 || !strings.Contains(p.Stdout(), s.URL) {
+		t.Errorf("status missed the running server: %s%s", p.Stdout(), p.Stderr())
+	}
+}
