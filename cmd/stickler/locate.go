@@ -57,6 +57,9 @@ func locate(admin, dataDir string) (base, token string, err error) {
 	if strings.Contains(admin, "://") || base == "" && admin != "" {
 		base = wanted.String()
 	}
+	if base == "" && dataDir != "" { // a server at the default address would be another one
+		return "", "", failure{exitUnreachable, fmt.Errorf("no server that you may use runs from %s; start it, or name an address with --admin or STICKLER_ADMIN", dataDir)}
+	}
 	if token = tokenFromEnv("STICKLER_TOKEN"); token != "" {
 		return cmp.Or(base, "http://"+server.DefaultAdmin), token, nil
 	}
