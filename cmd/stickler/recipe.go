@@ -85,6 +85,9 @@ type backend string
 
 func (b *backend) UnmarshalText(text []byte) error {
 	raw := string(text)
+	if _, err := strconv.ParseUint(raw, 10, 64); err == nil { // it would be taken for a host's name
+		return fmt.Errorf("%q is only a port; write http://127.0.0.1:%s", raw, raw)
+	}
 	if !strings.Contains(raw, "://") {
 		raw = "http://" + raw
 	}
