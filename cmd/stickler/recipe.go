@@ -24,6 +24,9 @@ func (r *recipe) given() bool {
 	return r.Listen != "" || len(r.Backend) > 0 || r.Limit != limit{} || r.BanFor != 0
 }
 
+// banFor is also the table's expiry, after which an idle client's count is gone.
+func (r *recipe) banFor() duration { return cmp.Or(r.BanFor, duration(30*time.Minute)) }
+
 func (r *recipe) config() string {
 	return r.configWith(fmt.Sprintf("gt %d", r.Limit.requests))
 }
@@ -58,7 +61,7 @@ backend api
 %s
 backend Abuse
     stick-table type ip size 100k expire %s store gpc0,http_req_rate(%s)
-`, cmp.Or(r.Listen, ":8080"), comparison, &servers, cmp.Or(r.BanFor, duration(30*time.Minute)), r.Limit.period)
+`, cmp.Or(r.Listen, ":8080"), comparison, &servers, r.banFor(), r.Limit.period)
 }
 
 // address is a flag that holds host:port. The host may be empty.

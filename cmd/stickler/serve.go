@@ -50,6 +50,9 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 	options := proxy.Options{ConfigName: c.File}
 	if c.File == "" {
 		options.ConfigName, options.Config = "flags", c.Recipe.config()
+		if banFor, period := c.Recipe.banFor(), c.Recipe.Limit.period; banFor < period {
+			note("stickler: warning: a client that pauses for %s is forgotten, and can so exceed a limit over %s; use --ban-for %[2]s or more", banFor, period)
+		}
 	} else if options.Config, err = readConfig(c.File); err != nil {
 		return err
 	}
