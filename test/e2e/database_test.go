@@ -151,3 +151,29 @@ func readFile(t *testing.T, path string) []byte {
 	}
 	return content
 }
+
+func TestEveryWayToUnbanTakesADormantBanAlong(t *testing.T) {
+	t.Parallel()
+	s := serveRecipe(t, harness.Recipe{})
+	const volatile, zeroed, kept = "2001:db8:1::7", "2001:db8:2:5::7", "2001:db8:3::7"
+	for _, key := range []string{volatile, zeroed, kept} {
+		preset(t, s, key, `{"gpc0": 1, "ttl": "permanent"}`)
+	}
+	args := s.Args
+	s.Args = append(s.Args, "--ipv6-prefix", "48")
+	s.Restart()
+	s.Call(http.MethodPost, entries, `{"items": [{"key": "2001:db8:9::1", "gpc0": 0}, {"key": "`+zeroed+`", "gpc0": 0},
+		{"key": "192.0.2.1", "gpc0": 0}, {"key": "`+kept+`", "gpc0": 1}]}`).Want(http.StatusOK)
+	unlock := lockDatabase(t, s)
+	s.Call(http.MethodDelete, entries+"/"+volatile+"?volatile=true", "").Want(http.StatusOK)
+	unlock()
+	awaitSaved(t, s)
+
+	s.Args = args
+	s.CrashAndRestart()
+	for key, want := range map[string]int{volatile: http.StatusNotFound, zeroed: http.StatusNotFound, kept: http.StatusOK} {
+		if got := s.Call(http.MethodGet, entries+"/"+key, "").Status; got != want {
+			t.Errorf("GET %s = %d, want %d", key, got, want)
+		}
+	}
+}

@@ -27,6 +27,8 @@ type Controller struct {
 	mu         sync.Mutex
 	lastPrune  time.Time
 	sincePrune int // events written
+	// unsavedDormant holds the removals of dormant entries that volatile changes made.
+	unsavedDormant []store.Entry
 
 	hub            *feed.Hub
 	audit, history eventQueue

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"maps"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -32,17 +33,37 @@ func (d *dormant) add(e *store.Entry) {
 func (d *dormant) removals(table string, f proxy.Filter) (removals []store.Entry) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if len(d.ends[table]) == 0 || f.Flagged != nil && !*f.Flagged || f.Keys != nil && len(f.Keys) == 0 {
+		return nil
+	}
+	inRange, named := overlapTest([]string{f.Range}), overlapTest(f.Keys)
 	for key := range d.ends[table] {
 		saved, _ := proxy.ParseRange(key)
-		overlaps := func(text string) bool {
-			named, _ := proxy.ParseRange(text)
-			return named.Overlaps(saved)
-		}
-		if (f.Flagged == nil || *f.Flagged) && (f.Range == "" || overlaps(f.Range)) && (f.Keys == nil || slices.ContainsFunc(f.Keys, overlaps)) {
+		if (f.Range == "" || inRange(saved)) && (f.Keys == nil || named(saved)) {
 			removals = append(removals, store.Entry{Table: table, Key: key})
 		}
 	}
 	return removals
+}
+
+// overlapTest returns a test of whether a prefix overlaps any of the ranges,
+// which may be as many as a bulk preset has keys.
+func overlapTest(ranges []string) func(netip.Prefix) bool {
+	all := make([]netip.Prefix, len(ranges))
+	for i, text := range ranges {
+		all[i], _ = proxy.ParseRange(text)
+	}
+	slices.SortFunc(all, netip.Prefix.Compare)
+	var outermost []netip.Prefix
+	for _, p := range all {
+		if n := len(outermost); n == 0 || !outermost[n-1].Overlaps(p) {
+			outermost = append(outermost, p)
+		}
+	}
+	return func(p netip.Prefix) bool {
+		i, _ := slices.BinarySearchFunc(outermost, p, netip.Prefix.Compare)
+		return slices.ContainsFunc(outermost[max(i-1, 0):min(i+1, len(outermost))], p.Overlaps)
+	}
 }
 
 func (d *dormant) forget(removed []store.Entry) {
@@ -64,6 +85,26 @@ func (d *dormant) counts(now time.Time) []api.DormantEntries {
 		}
 	}
 	return counts
+}
+
+// dropDormantLocked forgets entries that a change has removed. If the change is
+// not on disk, the next snapshot removes them there.
+func (c *Controller) dropDormantLocked(removals []store.Entry, durable bool) {
+	if c.dormant.forget(removals); !durable {
+		c.unsavedDormant = append(c.unsavedDormant, removals...)
+	}
+}
+
+// writeDormant can come late, since no live entry has a dormant one's key.
+func (c *Controller) writeDormant(ctx context.Context) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.unsavedDormant != nil {
+		if err = c.commitLocked(ctx, store.Change{Entries: c.unsavedDormant}); err == nil {
+			c.unsavedDormant = nil
+		}
+	}
+	return err
 }
 
 // ClearDormant removes the saved entries of a table that the config lacks, and

@@ -62,13 +62,23 @@ func (c *Controller) preset(
 	if !table.HasRoomFor(records) {
 		return nil, api.Outcome{}, Errorf(Conflict, "", `table %q has room for %d entries set by operators, and this would need more; clear some, or raise its "size"`, info.Name, info.Size)
 	}
-	durable, err := c.changeEntriesLocked(ctx, table, store.Change{Entries: toRows(table, records)}, records, volatile, func() []api.Event {
+	unbanned := []string{} // nil would stand for every key
+	for i := range records {
+		if records[i].GPC0 == 0 {
+			unbanned = append(unbanned, records[i].Key)
+		}
+	}
+	dormant := c.dormant.removals(table.Name(), proxy.Filter{Keys: unbanned})
+	durable, err := c.changeEntriesLocked(ctx, table, store.Change{Entries: append(toRows(table, records), dormant...)}, records, volatile, func() []api.Event {
 		var events digest
 		for i, before := range table.Preset(records) {
 			events.add(presetEvent(table, &records[i], before))
 		}
 		return events.list()
 	})
+	if err == nil {
+		c.dropDormantLocked(dormant, durable)
+	}
 	return records, api.Outcome{Count: len(records), Durable: durable}, err
 }
 
@@ -137,8 +147,8 @@ func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy
 		})
 		return events.list()
 	})
-	if outcome.Durable {
-		c.dormant.forget(dormant)
+	if err == nil {
+		c.dropDormantLocked(dormant, outcome.Durable)
 	}
 	return outcome, err
 }

@@ -60,6 +60,9 @@ func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
 // writeUnsaved stops at the backlog that it found, so a flood cannot keep it going.
 func (c *Controller) writeUnsaved(ctx context.Context) (written int, err error) {
 	start := time.Now()
+	if err := c.writeDormant(ctx); err != nil {
+		return 0, err
+	}
 	for _, table := range c.proxy.Tables() {
 		for left := table.Backlog(); left > 0; left -= snapshotBatch {
 			n, err := c.writeBatch(ctx, table)
