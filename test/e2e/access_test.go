@@ -174,3 +174,12 @@ func TestAdminPlaneSpeaksTLS(t *testing.T) {
 	runCLI(t, s, "ban", "192.0.2.1", "--ca-cert", file)
 	awaitOutput(t, watch.Stdout, "192.0.2.1")
 }
+
+func TestReadOnlyTokenGetsNoLargeBodyDecoded(t *testing.T) {
+	t.Parallel()
+	s := serveRecipe(t, harness.Recipe{})
+	reader := s.Admin
+	reader.Token = readToken(t, s)
+	reader.Call(http.MethodPost, "session", "["+strings.Repeat("{},", 1000)+"{}]").Want(http.StatusRequestEntityTooLarge)
+	signIn(t, reader)
+}

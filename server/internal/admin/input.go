@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"stickler/server/internal/auth"
 	"stickler/server/internal/control"
 )
 
@@ -21,7 +22,12 @@ import (
 // Here that would turn a typo into a clear of everything, or a ban into an
 // unban, so each request is also held against the generated types.
 
-const maxBody = 32 << 20
+const (
+	maxBody = 32 << 20
+	// maxReaderBody keeps the read-only token, whose calls take no body, from
+	// using up memory: decoded, a body is many times its size.
+	maxReaderBody = 1 << 10
+)
 
 type bodyKey struct{}
 
@@ -32,7 +38,11 @@ func readBody(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		raw, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+		limit := int64(maxBody)
+		if callerOf(r.Context()).role != auth.Admin {
+			limit = maxReaderBody
+		}
+		raw, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 		raw = bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF")))
 		var body any
 		if len(raw) == 0 {
@@ -40,7 +50,9 @@ func readBody(next http.Handler) http.Handler {
 		} else if err == nil {
 			err = json.Unmarshal(raw, &body)
 		}
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge && limit == maxReaderBody {
+			writeProblem(w, problemf(http.StatusRequestEntityTooLarge, "", "this call takes no body; leave it out"))
+		} else if tooLarge {
 			writeProblem(w, problemf(http.StatusRequestEntityTooLarge, "", "the body is over %d MiB; send it in parts", maxBody>>20))
 		} else if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			writeProblem(w, problemf(http.StatusBadRequest, "", "the body is not JSON: %v, at byte %d; in a shell, put it in single quotes", err, syntax.Offset))
