@@ -183,3 +183,12 @@ func TestReadOnlyTokenGetsNoLargeBodyDecoded(t *testing.T) {
 	reader.Call(http.MethodPost, "session", "["+strings.Repeat("{},", 1000)+"{}]").Want(http.StatusRequestEntityTooLarge)
 	signIn(t, reader)
 }
+
+func TestHeadIsARead(t *testing.T) {
+	t.Parallel()
+	s := serveRecipe(t, harness.Recipe{})
+	reader := s.Admin
+	reader.Token = readToken(t, s)
+	reader.Call(http.MethodHead, "/metrics", "").Want(http.StatusOK)
+	reader.Call(http.MethodHead, "backup", "").Want(http.StatusForbidden)
+}

@@ -28,6 +28,10 @@ func isPublic(path string) bool {
 	return slices.Contains([]string{"/", "/healthz", "/readyz", "/openapi.yaml"}, path) || strings.HasPrefix(path, "/static/")
 }
 
+func onlyReads(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead
+}
+
 // caller is who makes a request that has been let in.
 type caller struct {
 	role    auth.Role
@@ -44,7 +48,7 @@ func callerOf(ctx context.Context) caller {
 
 func (a *routes) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if isPublic(r.URL.EscapedPath()) && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+		if isPublic(r.URL.EscapedPath()) && onlyReads(r) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -70,7 +74,7 @@ func (a *routes) authenticate(next http.Handler) http.Handler {
 
 // isForReaders leaves out the backup, which costs a copy of the whole database.
 func isForReaders(r *http.Request) bool {
-	return r.URL.Path == sessionPath || r.Method == http.MethodGet && r.URL.Path != "/api/v1/backup"
+	return r.URL.Path == sessionPath || onlyReads(r) && r.URL.Path != "/api/v1/backup"
 }
 
 func (a *routes) identify(r *http.Request) (caller, *api.Problem) {
@@ -104,7 +108,7 @@ func isSameOrigin(r *http.Request) bool {
 		return false
 	}
 	if r.Header.Get("Origin") == "" {
-		return r.Method == http.MethodGet
+		return onlyReads(r)
 	}
 	return hasOwnOrigin(r)
 }

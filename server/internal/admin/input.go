@@ -34,7 +34,7 @@ type bodyKey struct{}
 // readBody makes sure that a body is JSON, whatever its content type says.
 func readBody(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		if onlyReads(r) {
 			next.ServeHTTP(w, r)
 			return
 		}
