@@ -44,11 +44,31 @@ func (a *routes) fail(w http.ResponseWriter, r *http.Request, err error) {
 		}
 		writeProblem(w, problemf(http.StatusBadRequest, wrong.Field, "%s holds a JSON %s; it takes %s", what, wrong.Value, describeType(wrong.Type)))
 	} else if wrong, ok := errors.AsType[*InvalidParamFormatError](err); ok {
-		writeProblem(w, problemf(http.StatusBadRequest, wrong.ParamName, "%q is not a valid %q; /openapi.yaml gives its type", r.URL.Query()[wrong.ParamName], wrong.ParamName))
+		writeProblem(w, problemf(http.StatusBadRequest, wrong.ParamName, "%s", describeParam(wrong.ParamName, r.URL.Query()[wrong.ParamName])))
 	} else {
 		a.Log.Error("an admin request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 		writeProblem(w, problemf(http.StatusInternalServerError, "", "%v", err))
 	}
+}
+
+// describeParam says what is wrong with a parameter's values, and what it takes.
+func describeParam(name string, values []string) string {
+	takes := "the type that /openapi.yaml gives"
+	switch name {
+	case "flagged", "all", "audit", "volatile":
+		takes = "true or false"
+	case "limit", "since", "value":
+		takes = "a whole number"
+	case "from", "to":
+		takes = `a time such as 2026-01-31T12:00:00Z, with any "+" written as %2B`
+	}
+	switch len(values) {
+	case 0:
+		return fmt.Sprintf("%q in the path is not valid; it takes %s", name, takes)
+	case 1:
+		return fmt.Sprintf("%q is not a valid %q; it takes %s", values[0], name, takes)
+	}
+	return fmt.Sprintf("%q is given %d times; give it once", name, len(values))
 }
 
 func describeType(t reflect.Type) string {

@@ -54,7 +54,9 @@ func expireSetting(table *proxy.Table) setting {
 		prepare: func(value string, change *store.Change) (_ string, apply func(), err error) {
 			var expire time.Duration
 			if value != api.Never {
-				expire, err = parseTableDuration(value)
+				if expire, err = parseTableDuration(value); err != nil {
+					err = fmt.Errorf("%w; for no end, use %q", err, api.Never)
+				}
 			}
 			if expire != info.Timing.Expire {
 				change.Expiries = map[string]time.Duration{info.Name: expire}
