@@ -70,7 +70,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer adminListener.Close() //nolint:errcheck // closed already unless starting failed
 
-	db, err := store.Open(ctx, o.DataDir)
+	// A shutdown lets the start finish, or it would show as a fault of the database.
+	db, err := store.Open(context.WithoutCancel(ctx), o.DataDir)
 	if err != nil {
 		return err
 	}
@@ -99,6 +100,7 @@ func Run(ctx context.Context, o Options) (err error) {
 // assemble restores the saved state and builds the parts around it.
 func assemble(ctx context.Context, o *Options, db *store.Store) (config admin.Config, err error) {
 	config = admin.Config{Proxy: o.Proxy, Version: o.Version, Stopping: ctx.Done(), Log: o.Log}
+	ctx = context.WithoutCancel(ctx)
 	if config.Tokens, err = loadTokens(o); err != nil {
 		return config, err
 	}
