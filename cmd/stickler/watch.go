@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -63,6 +64,8 @@ func (r *remote) dialFeed(ctx context.Context, params *api.GetFeedParams) (*webs
 	dialer := websocket.Dialer{TLSClientConfig: r.tls, HandshakeTimeout: 10 * time.Second}
 	conn, response, err := dialer.DialContext(ctx, "ws"+strings.TrimPrefix(request.URL.String(), "http"), r.header) //nolint:bodyclose // the library's need no closing
 	switch {
+	case errors.Is(err, websocket.ErrBadHandshake) && response.StatusCode == http.StatusServiceUnavailable:
+		return nil, failure{exitUnreachable, refusal(response)} // shutting down or full, and so worth another try
 	case errors.Is(err, websocket.ErrBadHandshake):
 		return nil, refusal(response)
 	case err != nil:
