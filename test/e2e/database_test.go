@@ -177,3 +177,19 @@ func TestEveryWayToUnbanTakesADormantBanAlong(t *testing.T) {
 		}
 	}
 }
+
+func TestChangeThatWritesNothingDoesNotHideAFailingDisk(t *testing.T) {
+	t.Parallel()
+	s := serveRecipe(t, harness.Recipe{})
+	// As on a full disk, a transaction fails only if it adds something.
+	if _, err := openDatabase(t, s.DataDir).Exec(`
+		CREATE TRIGGER full1 BEFORE INSERT ON entries BEGIN SELECT raise(FAIL, 'disk is full'); END;
+		CREATE TRIGGER full2 BEFORE INSERT ON overrides BEGIN SELECT raise(FAIL, 'disk is full'); END`); err != nil {
+		t.Fatal(err)
+	}
+	s.Call(http.MethodPut, entries+"/"+client, `{"gpc0": 1}`).Want(http.StatusServiceUnavailable)
+	s.Call(http.MethodDelete, entries+"/192.0.2.1", "")
+	if storageOf(s).Healthy {
+		t.Error("the storage is reported healthy")
+	}
+}

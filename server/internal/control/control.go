@@ -105,6 +105,12 @@ func find[T any](all []*T, noun, field, name string, nameOf func(*T) string) (*T
 
 // commitLocked writes a change and keeps the storage's health current.
 func (c *Controller) commitLocked(ctx context.Context, change store.Change) error {
+	if !c.health.healthy() {
+		// A change that touches no row succeeds even on a full disk, so a row is
+		// added and removed: only a real write shows that the fault has ended.
+		const name = "probe"
+		change.Overrides = append(change.Overrides, store.Override{Setting: name, Value: name}, store.Override{Setting: name})
+	}
 	// A caller hanging up must not leave disk and memory disagreeing.
 	err := c.db.Commit(context.WithoutCancel(ctx), change)
 	if c.health.note(err) {

@@ -38,8 +38,7 @@ func (c *Controller) Run(ctx context.Context) {
 func (c *Controller) probe(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	const name = "probe"
-	_ = c.commitLocked(ctx, store.Change{Overrides: []store.Override{{Setting: name, Value: name}, {Setting: name}}})
+	_ = c.commitLocked(ctx, store.Change{})
 }
 
 // Snapshot writes every flagged entry that differs at all from its saved form,
