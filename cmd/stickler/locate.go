@@ -56,6 +56,8 @@ func locate(admin, dataDir string) (base, token string, err error) {
 	dir, base := newestServer(dirs, wanted)
 	if strings.Contains(admin, "://") || base == "" && admin != "" {
 		base = wanted.String()
+	} else if admin != "" && strings.HasPrefix(base, "https://") {
+		base = "https://" + wanted.Host // the certificate is checked against the name that was given
 	}
 	if base == "" && dataDir != "" { // a server at the default address would be another one
 		return "", "", failure{exitUnreachable, fmt.Errorf("no server that you may use runs from %s; start it, or name an address with --admin or STICKLER_ADMIN", dataDir)}
