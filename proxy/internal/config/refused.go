@@ -21,7 +21,7 @@ var refusals = byName(map[string]string{
 	"unix-bind":                           `it would change the stats socket; give the whole path, "mode", "user" and "group" on the "stats socket" line`,
 	"pp2-never-send-local":                "the PROXY header has one form; remove it",
 
-	"issuers-chain-path, ssl-load-extra-del-ext, ssl-load-extra-files, ssl-skip-self-issued-ca": "a certificate is sent as its file has it; put the chain and the key in that file, and remove it",
+	"issuers-chain-path, ssl-skip-self-issued-ca": "a certificate is sent as its file has it; put the chain in that file, and remove it",
 
 	"maxconnrate, maxsessrate, maxsslrate, rate-limit sessions": `Stickler does not slow down accepting; limit "conn_rate" in a stick table instead`,
 	"maxsslconn": `TLS connections have no limit of their own; set "maxconn" in their frontend`,
