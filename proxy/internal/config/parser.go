@@ -25,8 +25,9 @@ type parser struct {
 	blocks        []block
 	namedDefaults map[string][]*Section
 	// aside reads the lines of a section that is not one of sectionKinds.
-	aside func(words []string) error
-	tls   tlsGlobals
+	aside     func(words []string) error
+	tls       tlsGlobals
+	serverTLS serverTLSGlobals
 }
 
 // Parse reads a file's text. The Config is whole only if the report gains no error.

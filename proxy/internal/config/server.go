@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -10,7 +9,7 @@ import (
 	"time"
 )
 
-var serverDirectives = merged(balanceDirectives, checkDirectives, map[string]directive{
+var serverDirectives = merged(balanceDirectives, checkDirectives, serverTLSDirectives, map[string]directive{
 	"server":         {Backend, 2, many, "api01 127.0.0.1:3000", parseServer},
 	"default-server": {Defaults | Backend, 0, many, "", parseDefaultServer},
 })
@@ -33,6 +32,11 @@ type ServerOptions struct {
 	// SendProxy is a version of the PROXY protocol, or zero.
 	SendProxy byte
 	Check     Check
+	// SSL is whether requests use TLS. TLS is nil unless they or the checks do.
+	SSL bool
+	TLS *ServerTLS
+
+	tls serverTLSLine
 }
 
 var plainServer = ServerOptions{Weight: 1, Check: Check{Inter: 2 * time.Second, Rise: 2, Fall: 3}}
@@ -51,7 +55,7 @@ const (
 	fixedLimit     = `a server's "maxconn" holds at any load`
 )
 
-var serverOptions = map[string]serverOption{
+var serverOptions = withTLSOptions(map[string]serverOption{
 	"weight":           serverCount(0, 256, func(o *ServerOptions) *int { return &o.Weight }),
 	"maxconn":          serverCount(0, 1<<31-1, func(o *ServerOptions) *int { return &o.MaxConn }),
 	"maxqueue":         serverCount(0, 1<<31-1, func(o *ServerOptions) *int { return &o.MaxQueue }),
@@ -63,10 +67,16 @@ var serverOptions = map[string]serverOption{
 	"send-proxy-v2":    serverFlag(func(o *ServerOptions) { o.SendProxy = 2 }),
 	"no-send-proxy":    serverFlag(func(o *ServerOptions) { o.SendProxy &^= 1 }),
 	"no-send-proxy-v2": serverFlag(func(o *ServerOptions) { o.SendProxy &^= 2 }),
+	"ssl":              serverFlag(func(o *ServerOptions) { o.SSL = true }),
+	"no-ssl":           serverFlag(func(o *ServerOptions) { o.SSL = false }),
+	"proto":            {example: "h1", set: checkServerProto},
 
 	"check":            serverFlag(func(o *ServerOptions) { o.Check.On = true }),
 	"no-check":         serverFlag(func(o *ServerOptions) { o.Check.On = false }),
 	"check-send-proxy": serverFlag(func(o *ServerOptions) { o.Check.SendProxy = true }),
+	"check-ssl":        serverFlag(func(o *ServerOptions) { o.Check.SSL = new(true) }),
+	"no-check-ssl":     serverFlag(func(o *ServerOptions) { o.Check.SSL = new(false) }),
+	"check-proto":      {example: "h1", set: checkServerProto},
 	"inter":            serverInterval(func(o *ServerOptions) *time.Duration { return &o.Check.Inter }),
 	"fastinter":        serverInterval(func(o *ServerOptions) *time.Duration { return &o.Check.FastInter }),
 	"downinter":        serverInterval(func(o *ServerOptions) *time.Duration { return &o.Check.DownInter }),
@@ -88,6 +98,18 @@ var serverOptions = map[string]serverOption{
 	"pool-max-conn":    {example: "10", skipped: ownPool},
 	"pool-purge-delay": {example: "5s", skipped: ownPool},
 	"tfo":              {skipped: "connections open with an ordinary handshake"},
+})
+
+func withTLSOptions(options map[string]serverOption) map[string]serverOption {
+	maps.Copy(options, serverTLSOptions)
+	return options
+}
+
+func checkServerProto(_ *parser, _ *ServerOptions, value string) error {
+	if value != "h1" {
+		return fmt.Errorf("proto %q is not supported, since servers are spoken to in HTTP/1.1; remove it", value)
+	}
+	return nil
 }
 
 func serverFlag(set func(*ServerOptions)) serverOption {
@@ -142,26 +164,34 @@ func setOnMarkedDown(_ *parser, o *ServerOptions, value string) error {
 
 // parseServerOptions applies words to what default-server has set so far.
 func (p *parser) parseServerOptions(words []string) (ServerOptions, error) {
-	options := *cmp.Or(p.section.defaultServer, &plainServer)
+	options := plainServer
+	if options.tls = p.serverTLS.defaults; p.section.defaultServer != nil {
+		options = *p.section.defaultServer
+	}
+	err := p.readServerOptions(&options, words, serverOptions)
+	return options, err
+}
+
+func (p *parser) readServerOptions(options *ServerOptions, words []string, allowed map[string]serverOption) error {
 	for len(words) > 0 {
 		name, value := words[0], ""
-		option, known := serverOptions[name]
+		option, known := allowed[name]
 		if words = words[1:]; !known {
-			return options, fmt.Errorf("%q on a server line is not supported; %s", name, Suggest(name, slices.Collect(maps.Keys(serverOptions)), "remove it"))
+			return fmt.Errorf("%q on a %s line is not supported; %s", name, p.line.Words[0], Suggest(name, slices.Collect(maps.Keys(allowed)), "remove it"))
 		}
 		if option.example != "" {
 			if len(words) == 0 {
-				return options, fmt.Errorf("%q is incomplete; write it like %q", name, name+" "+option.example)
+				return fmt.Errorf("%q needs a value; write it like %q", name, name+" "+option.example)
 			}
 			value, words = words[0], words[1:]
 		}
 		if option.set == nil {
 			p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", name, option.skipped)
-		} else if err := option.set(p, &options, value); err != nil {
-			return options, err
+		} else if err := option.set(p, options, value); err != nil {
+			return err
 		}
 	}
-	return options, nil
+	return nil
 }
 
 func parseDefaultServer(p *parser, args []string) error {
@@ -188,6 +218,13 @@ func parseServer(p *parser, args []string) error {
 		return fmt.Errorf("%q has port 0; give the server's port", args[1])
 	}
 	options, err := p.parseServerOptions(args[2:])
+	switch {
+	case err != nil:
+	case options.SSL || options.Check.On && options.CheckUsesTLS():
+		options.TLS, err = options.tls.build(p, address.Host)
+	case slices.ContainsFunc(args[2:], func(word string) bool { return word == "ca-file" || word == "crt" || word == "verifyhost" }):
+		p.warnHere(`%q is spoken to in plain text, so its TLS options have no effect; add "ssl"`, args[0])
+	}
 	if err == nil {
 		p.section.Servers = append(p.section.Servers, Server{p.line.Pos, args[0], address, options})
 	}

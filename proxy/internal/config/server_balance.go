@@ -18,8 +18,13 @@ var balanceDirectives = map[string]directive{
 		p.section.AllBackups = true
 		return nil
 	}},
+	"no option allbackups": {Defaults | Backend, 0, 0, "", func(p *parser, _ []string) error {
+		p.section.AllBackups = false
+		return nil
+	}},
 
-	"fullconn": {in: Defaults | Backend, usage: fixedLimit},
+	"no option redispatch": {in: Defaults | Backend, usage: alwaysMovesOn},
+	"fullconn":             {in: Defaults | Backend, usage: fixedLimit},
 
 	"cookie": {Defaults | Backend, 0, many, "", func(*parser, []string) error {
 		return errors.New(`"cookie" is not supported; remove it, and keep a client on one server with "balance source"`)
@@ -28,6 +33,8 @@ var balanceDirectives = map[string]directive{
 		return errors.New(`"server-template" is not supported; write a "server" line for each server`)
 	}},
 }
+
+const alwaysMovesOn = `a failed connect moves on to another server, unless "retries" is 0`
 
 // BackendSettings says how a backend chooses and checks its servers.
 type BackendSettings struct {
@@ -114,7 +121,7 @@ func parseRedispatch(p *parser, args []string) error {
 	if _, err := parseCount(strings.TrimPrefix(args[0], "-")); err != nil {
 		return err
 	}
-	p.report.Addf(Notice, p.line.Pos, "%q is skipped: every failed connect moves on to another server", args[0])
+	p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", args[0], alwaysMovesOn)
 	return nil
 }
 

@@ -25,8 +25,11 @@ var checkDirectives = map[string]directive{
 		}
 		return nil
 	}},
-	"option log-health-checks": {in: Defaults | Backend, usage: "a server that goes down or comes up is always logged"},
+	"no option log-health-checks": {in: Defaults | Backend, usage: alwaysLogged},
+	"option log-health-checks":    {in: Defaults | Backend, usage: alwaysLogged},
 }
+
+const alwaysLogged = "a server that goes down or comes up is always logged"
 
 // Check is how one server's health is checked.
 type Check struct {
@@ -41,8 +44,32 @@ type Check struct {
 	Port int
 	// SendProxy is "check-send-proxy".
 	SendProxy bool
+	// SSL is nil unless the line has "check-ssl" or "no-check-ssl".
+	SSL *bool
 	// BreakOff ends the requests under way when the server goes down.
 	BreakOff bool
+}
+
+// likeRequests reports whether checks go where requests do, and so in the same way.
+func (c *Check) likeRequests() bool { return c.Port == 0 && !c.Addr.IsValid() }
+
+// CheckUsesTLS reports whether a check shakes hands.
+func (o *ServerOptions) CheckUsesTLS() bool {
+	if o.Check.SSL != nil {
+		return *o.Check.SSL
+	}
+	return o.SSL && o.Check.likeRequests()
+}
+
+// CheckProxyVersion returns the version of the PROXY header that a check sends, or zero.
+func (o *ServerOptions) CheckProxyVersion() byte {
+	switch {
+	case o.Check.SendProxy:
+		return max(o.SendProxy, 1)
+	case o.Check.likeRequests():
+		return o.SendProxy
+	}
+	return 0
 }
 
 // HTTPCheck is the request of a backend's checks, and what its answer must be.
@@ -54,9 +81,10 @@ type HTTPCheck struct {
 	// Expects must all hold. Without any, the status must be 2xx or 3xx.
 	Expects []Expect
 
-	owner *Section
-	first Pos // of its lines
-	sent  bool
+	owner    *Section
+	first    Pos // of its lines
+	sent     bool
+	borrowed bool // the request is that of the defaults
 }
 
 // Expect is one "http-check expect" line.
@@ -68,17 +96,28 @@ type Expect struct {
 	InBody, Negate bool
 }
 
-// ownCheck returns the section's HTTP check. As in HAProxy, the first line about
-// it in a section sets aside those of the defaults.
+// ownCheck returns the section's HTTP check. The first line about it in a section
+// sets aside what the defaults expect.
 func (p *parser) ownCheck() *HTTPCheck {
 	s := p.section
 	if s.checkLines == nil || s.checkLines.owner != s {
-		s.checkLines = &HTTPCheck{Method: "OPTIONS", URI: "/", Version: "HTTP/1.0", owner: s, first: p.line.Pos}
+		own := *cmp.Or(s.checkLines, &plainCheck)
+		own.Expects, own.owner, own.first, own.sent, own.borrowed = nil, s, p.line.Pos, false, true
+		s.checkLines = &own
 		if s.HTTPCheck != nil {
 			s.HTTPCheck = s.checkLines
 		}
 	}
 	return s.checkLines
+}
+
+var plainCheck = HTTPCheck{Method: "OPTIONS", URI: "/", Version: "HTTP/1.0"}
+
+// ownRequest sets aside the request of the defaults too.
+func (c *HTTPCheck) ownRequest() {
+	if c.borrowed {
+		c.Method, c.URI, c.Version, c.Headers, c.Body, c.borrowed = plainCheck.Method, plainCheck.URI, plainCheck.Version, nil, "", false
+	}
 }
 
 // warnOfIdleCheck finds check lines that never run.
@@ -90,6 +129,7 @@ func (p *parser) warnOfIdleCheck(s *Section) {
 
 func parseHTTPCheckOption(p *parser, args []string) error {
 	check := p.ownCheck()
+	check.ownRequest()
 	p.section.HTTPCheck = check
 	if len(args) == 1 {
 		return check.set("uri", args[0])
@@ -134,6 +174,7 @@ func parseHTTPCheck(p *parser, args []string) error {
 }
 
 func (c *HTTPCheck) parseSend(args []string) (err error) {
+	c.ownRequest()
 	c.sent = true
 	for len(args) > 0 && err == nil {
 		switch {

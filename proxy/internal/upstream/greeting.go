@@ -17,17 +17,25 @@ import (
 type greeting struct {
 	proxyVersion        byte // zero for no PROXY header
 	source, destination netip.AddrPort
+
+	tls         bool
+	serverName  string
+	clientsName bool // the client chose it
+	check       bool
 }
 
 func greetingFor(client *Client, options *config.ServerOptions) (g greeting) {
 	if g.proxyVersion = options.SendProxy; g.proxyVersion != 0 {
 		g.source, g.destination = client.Source, client.Destination
 	}
+	if g.tls = options.SSL; g.tls {
+		g.serverName, g.clientsName = serverName(options.TLS, client)
+	}
 	return g
 }
 
 // greet closes sock if it fails.
-func (s *Server) greet(ctx context.Context, sock *socket.Conn, g *greeting, timeout time.Duration) (err error) {
+func (s *Server) greet(ctx context.Context, sock *socket.Conn, g *greeting, settings *config.ServerTLS, timeout time.Duration) (err error) {
 	if *g == (greeting{}) {
 		return nil
 	}
@@ -37,6 +45,9 @@ func (s *Server) greet(ctx context.Context, sock *socket.Conn, g *greeting, time
 		if header, err = g.proxyHeader(); err == nil {
 			err = sock.Write(header, timeout)
 		}
+	}
+	if g.tls && err == nil {
+		err = s.shakeHands(sock, g, settings, timeout)
 	}
 	if !stillWanted() {
 		err = ctx.Err()

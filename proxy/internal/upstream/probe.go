@@ -28,6 +28,9 @@ const (
 // unless "timeout check" gives the answer a time of its own.
 func (s *Server) probe() error {
 	options, settings := s.options.Load(), s.backend.settings.Load()
+	if !options.Check.On { // since a moment ago
+		return nil
+	}
 	check, start := &options.Check, time.Now()
 	timeout := check.Inter
 	if settings.Timeouts.Check != 0 {
@@ -41,7 +44,7 @@ func (s *Server) probe() error {
 	ctx, cancel := context.WithTimeout(s.life, patience)
 	defer cancel()
 	hello := checkGreeting(sock, options)
-	if err = s.greet(ctx, sock, &hello, 0); err == nil {
+	if err = s.greet(ctx, sock, &hello, options.TLS, 0); err == nil {
 		defer sock.Close()
 		defer context.AfterFunc(ctx, sock.Shutdown)()
 		if settings.HTTPCheck != nil {
@@ -57,14 +60,10 @@ func (s *Server) probe() error {
 	return fmt.Errorf("health check: %w", err)
 }
 
-// checkGreeting greets as for a request, unless the check goes to a port or address of its own.
 func checkGreeting(sock *socket.Conn, options *config.ServerOptions) (g greeting) {
-	check := &options.Check
-	asTraffic := check.Port == 0 && !check.Addr.IsValid()
-	if check.SendProxy {
-		g.proxyVersion = max(options.SendProxy, 1)
-	} else if asTraffic {
-		g.proxyVersion = options.SendProxy
+	g = greeting{proxyVersion: options.CheckProxyVersion(), tls: options.CheckUsesTLS(), check: true}
+	if g.tls {
+		g.serverName = cmp.Or(options.TLS.CheckSNI, options.TLS.SNI)
 	}
 	if g.proxyVersion == 1 { // many servers refuse its word for no client
 		g.source, g.destination = sock.LocalAddr(), sock.RemoteAddr()

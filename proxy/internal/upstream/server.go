@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"crypto/tls"
 	"hash/fnv"
 	"net"
 	"net/netip"
@@ -18,11 +19,12 @@ type Server struct {
 	config.Address
 	Latency Latency
 
-	backend *Backend
-	options atomic.Pointer[config.ServerOptions]
-	pool    pool
-	life    context.Context // ends when the server is retired
-	endLife context.CancelFunc
+	backend  *Backend
+	options  atomic.Pointer[config.ServerOptions]
+	pool     pool
+	sessions tls.ClientSessionCache
+	life     context.Context // ends when the server is retired
+	endLife  context.CancelFunc
 
 	addresses atomic.Pointer[addresses]
 	looked    chan struct{} // closed after the first lookup
@@ -42,6 +44,9 @@ func newServer(b *Backend, line *config.Server) *Server {
 	}
 	s.life, s.endLife = context.WithCancel(context.Background())
 	s.options.Store(&line.ServerOptions)
+	if line.SSL {
+		s.sessions = tls.NewLRUClientSessionCache(maxSessions)
+	}
 	name := fnv.New64a()
 	_, _ = name.Write([]byte(s.Name)) // a hash cannot fail
 	s.seed = name.Sum64()
@@ -55,7 +60,8 @@ func newServer(b *Backend, line *config.Server) *Server {
 
 // reachedAs reports whether the server's connections are what line asks for.
 func (s *Server) reachedAs(line *config.Server) bool {
-	return s.Address == line.Address && s.options.Load().SendProxy == line.SendProxy
+	now := s.options.Load()
+	return s.Address == line.Address && now.SendProxy == line.SendProxy && now.SSL == line.SSL && (!now.SSL || now.TLS.Digest == line.TLS.Digest)
 }
 
 // configureLocked runs under the fleet's mutex too.
@@ -89,7 +95,10 @@ func (s *Server) connect(ctx context.Context, client *Client, reuse bool) *Conn 
 	timeout := s.backend.connectTimeout()
 	sock, addr, err := s.dial(ctx, netip.Addr{}, s.Port, timeout)
 	if err == nil {
-		err = s.greet(ctx, sock, &hello, timeout)
+		err = s.greet(ctx, sock, &hello, options.TLS, timeout)
+		if err != nil && hello.clientsName {
+			return nil // a client must not get a server reported down by asking for a name that it lacks
+		}
 	}
 	if ctx.Err() == nil {
 		s.noteConnect(err)
