@@ -38,7 +38,7 @@ type Server struct {
 
 // Backends returns the backends that have servers, in the order of the config.
 func (p *Proxy) Backends() (backends []Backend) {
-	for _, b := range p.relay.Backends {
+	for _, b := range p.current.Load().backends {
 		queue := b.Queue()
 		backend := Backend{
 			Name: b.Name, Balance: b.Balance().String(),

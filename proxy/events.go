@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/stick"
 	"stickler/proxy/internal/watch"
 )
 
@@ -21,7 +22,9 @@ type Event struct {
 // Ban is a ban that a rule made.
 type Ban struct {
 	Table, Key string
-	GPC0       uint32
+	// Client is the address that the request came from, which Key need not show.
+	Client string
+	GPC0   uint32
 	// End is the zero time for never.
 	End time.Time
 	// Rule is the rule's text and position.
@@ -34,11 +37,11 @@ type Ban struct {
 	Method, Host, Path, UserAgent string
 }
 
-// BanEnd is a ban that ran out or was evicted.
+// BanEnd is a ban that ran out, was evicted, or was lifted by a rule.
 type BanEnd struct {
 	Table string
 	Record
-	Evicted bool
+	Evicted, Lifted bool
 }
 
 // HealthChange is a server that went down, or came up if Err is nil.
@@ -64,13 +67,14 @@ func (p *Proxy) exportEvent(e watch.Event) (event Event) {
 	switch wall := clock.NewWall(); e := e.(type) {
 	case *watch.Banned:
 		event.Ban = &Ban{
-			Table: e.Table.Config().Name, Key: p.keying.Format(e.Key), GPC0: e.GPC0, End: wall.ToWall(e.End), Rule: e.Rule.Reason,
+			Table: e.Table.Config().Name, Key: p.keying.FormatEither(e.Key, e.Table.Hashed()), Client: e.Client.String(),
+			GPC0: e.GPC0, End: wall.ToWall(e.End), Rule: e.Rule.Reason,
 			Counter: e.Counter, Reading: e.Reading, Threshold: e.Threshold,
 			Method: e.Method, Host: e.Host, Path: e.Path, UserAgent: e.Agent,
 		}
 	case *watch.Ended:
 		table := Table{table: e.Table, keying: p.keying}
-		event.End = &BanEnd{Table: table.Name(), Record: table.exportRecord(&e.Record, wall), Evicted: e.Evicted}
+		event.End = &BanEnd{Table: table.Name(), Record: table.exportRecord(&e.Record, wall), Evicted: e.Why == stick.Evicted, Lifted: e.Why == stick.Lifted}
 	case *watch.Health:
 		event.Health = &HealthChange{e.Backend, e.Server, e.Err}
 	}
@@ -99,7 +103,7 @@ func (p *Proxy) TakeRefusals(limit int) (list []Refusals) {
 			rest[client.Rejected] += r.Count
 			continue
 		}
-		list = append(list, Refusals{Key: p.keying.Format(client.Key), Rejected: client.Rejected, Count: r.Count, Rule: r.Rule.Reason, Table: tableName(r.Table)})
+		list = append(list, Refusals{Key: p.keying.FormatEither(client.Key, client.Hashed), Rejected: client.Rejected, Count: r.Count, Rule: r.Rule.Reason, Table: tableName(r.Table)})
 	}
 	for _, kind := range []bool{false, true} {
 		if rest[kind] > 0 {

@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"net/netip"
+	"slices"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -22,27 +24,32 @@ type Block struct {
 }
 
 // Key returns the key under which an address is counted, or an error that says
-// why the text is no address.
-func (p *Proxy) Key(address string) (string, error) {
-	return (&Table{keying: p.keying}).Key(address)
+// why the text is no address. The key of a string stands for itself and, if
+// the config has a table of strings, so does any other text for a string.
+func (p *Proxy) Key(text string) (string, error) {
+	key, err := p.keying.Parse(text)
+	switch {
+	case err == nil:
+		return p.keying.Format(key), nil
+	case stick.IsHashedForm(text) || slices.ContainsFunc(p.Tables(), (*Table).Hashed):
+		return stick.FormatHashed(p.keying.ParseHashed(text)), nil
+	}
+	return "", err
 }
 
 // Blocks returns the rule, if any, that each frontend refuses an address with
 // while its counters are as they are now. Nothing is counted or changed.
-func (p *Proxy) Blocks(address string) (blocks []Block, err error) {
-	if _, err := p.keying.Parse(address); err != nil {
-		return nil, err
-	}
-	source, _ := stick.ParseRange(address)
-	for _, s := range p.config.Sections {
+func (p *Proxy) Blocks(address netip.Addr) (blocks []Block) {
+	g := p.current.Load()
+	for _, s := range g.config.Sections {
 		if s.Kind&config.Frontend == 0 {
 			continue
 		}
-		if r := p.program.Frontends[s].Probe(source.Addr(), clock.Now()); r.Rule != nil {
-			blocks = append(blocks, Block{s.Name, r.Rule.Reason, r.Rule.Status, tableName(r.Table), clock.NewWall().ToWall(r.Until)})
+		if v := g.program.Frontends[s].Probe(address, clock.Now()); v.Refused() {
+			blocks = append(blocks, Block{s.Name, v.Rule.Reason, v.Status, tableName(v.Table), clock.NewWall().ToWall(v.Until)})
 		}
 	}
-	return blocks, nil
+	return blocks
 }
 
 func tableName(table *stick.Table) string {

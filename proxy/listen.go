@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"syscall"
 
 	"stickler/proxy/internal/config"
@@ -14,10 +15,11 @@ import (
 	"stickler/proxy/internal/socket"
 )
 
+// listener is a port, and the bind line that it serves or is about to.
 type listener struct {
-	*socket.Listener
-	front   *relay.Frontend
-	address string
+	*relay.Listener
+	frontend string
+	bind     config.Bind
 }
 
 // Listener is an address that a frontend listens on.
@@ -28,22 +30,76 @@ type Listener struct {
 // Listen opens every bind address, or none. Connections wait in the kernel
 // until Serve.
 func (p *Proxy) Listen(ctx context.Context) error {
-	for _, s := range p.config.Sections {
-		front := &relay.Frontend{Section: s, Rules: p.program.Frontends[s]}
-		for _, bind := range s.Binds {
-			l, err := listen(ctx, bind)
-			if err != nil {
-				p.Close()
-				return fmt.Errorf("%s: cannot listen on %s: %w", bind.Where(), bind.String(), err)
-			}
-			l.front = front
-			p.listeners = append(p.listeners, l)
-		}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var report config.Report
+	planned := p.planListeners(ctx, p.current.Load(), &report)
+	if report.Failed() {
+		problem := report.Problems()[0]
+		return fmt.Errorf("%s: %s", problem.Where(), problem.Message)
 	}
+	p.switchListeners(planned)
 	return nil
 }
 
-func listen(ctx context.Context, bind config.Bind) (listener, error) {
+// planListeners finds an open port for each of g's binds, or opens one. If one
+// cannot be opened, it leaves none of the new ones open.
+func (p *Proxy) planListeners(ctx context.Context, g *generation, report *config.Report) (planned []listener) {
+	spare := slices.Clone(p.listeners)
+	for _, s := range g.config.Sections {
+		for _, bind := range s.Binds {
+			l := listener{frontend: s.Name, bind: bind}
+			var err error
+			if i := slices.IndexFunc(spare, l.samePort); i >= 0 {
+				l.Listener, spare = spare[i].Listener, slices.Delete(spare, i, i+1)
+			} else if l.Listener, err = listen(ctx, bind); err != nil {
+				if slices.ContainsFunc(p.listeners, func(own listener) bool { return own.Address.Port() == bind.Port }) {
+					err = errors.New("the config in force has that port on another address; a move like this takes a restart")
+				}
+				report.Addf(config.Error, bind.Pos, "cannot listen on %s: %v", bind.String(), err)
+				closeNew(planned)
+				return nil
+			}
+			planned = append(planned, l)
+		}
+	}
+	return planned
+}
+
+func (l listener) samePort(other listener) bool {
+	return l.bind.Address == other.bind.Address && l.bind.V6Only == other.bind.V6Only && (l.bind.Port != 0 || l.frontend == other.frontend)
+}
+
+func closeNew(planned []listener) {
+	for _, l := range planned {
+		if l.Binding.Load() == nil {
+			_ = l.Close() // it has accepted nobody
+		}
+	}
+}
+
+// switchListeners makes the planned listeners serve the config in force, and retires the others.
+func (p *Proxy) switchListeners(planned []listener) {
+	if p.closed {
+		closeNew(planned)
+		return
+	}
+	kept := map[*relay.Listener]bool{}
+	for _, l := range planned {
+		kept[l.Listener] = true
+		if was := l.Binding.Swap(&relay.Binding{Bind: l.bind, Front: p.current.Load().frontends[l.frontend]}); was == nil && p.accept != nil {
+			p.accept(l.Listener)
+		}
+	}
+	for _, l := range p.listeners {
+		if !kept[l.Listener] {
+			p.relay.Retire(l.Listener)
+		}
+	}
+	p.listeners = planned
+}
+
+func listen(ctx context.Context, bind config.Bind) (*relay.Listener, error) {
 	network := "tcp"
 	if addr, _ := netip.ParseAddr(bind.Host); addr.Is4() {
 		network = "tcp4" // or 0.0.0.0 would take IPv6 too
@@ -62,25 +118,30 @@ func listen(ctx context.Context, bind config.Bind) (listener, error) {
 		}
 	}
 	if err != nil {
-		return listener{}, err
+		return nil, err
 	}
 	tcp, _ := l.(*net.TCPListener)
-	address := tcp.Addr().String()
+	address, _ := netip.ParseAddrPort(tcp.Addr().String())
 	sock, err := socket.NewListener(tcp)
-	return listener{Listener: sock, address: address}, err
+	return &relay.Listener{Listener: sock, Address: address}, err
 }
 
-// Listeners returns what Listen opened.
+// Listeners returns the open ports.
 func (p *Proxy) Listeners() []Listener {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	listeners := make([]Listener, len(p.listeners))
 	for i, l := range p.listeners {
-		listeners[i] = Listener{l.front.Name, l.address}
+		listeners[i] = Listener{l.frontend, l.Address.String()}
 	}
 	return listeners
 }
 
 // Close closes the listeners. Serve does so itself.
 func (p *Proxy) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closed = true
 	for _, l := range p.listeners {
 		_ = l.Close() // nothing is lost with a listener, and it may be closed already
 	}

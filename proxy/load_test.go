@@ -91,7 +91,7 @@ var badLines = []struct{ lines, word, wayOut string }{
 	{"stick-table type ip size 1\nstick-table type ip size 1", `"stick-table"`, "of its own"},
 	{`stick-table type ip`, `"stick-table"`, "size 100k"},
 	{`stick-table type ip size`, `"size"`, "add one"},
-	{`stick-table type string size 1k`, `"string"`, `"type ip"`},
+	{`stick-table type integer size 1k`, `"integer"`, `"type ip"`},
 	{`stick-table type ip size 1k expires 1m`, `"expires"`, `"expire"`},
 	{`stick-table type ip size 1k store gcp0`, `"gcp0"`, `"gpc0"`},
 	{`stick-table type ip size 1k store gpc0, conn_cnt`, `"conn_cnt"`, "no space"},
@@ -102,7 +102,7 @@ var badLines = []struct{ lines, word, wayOut string }{
 	{`acl or src ::1`, `"or"`, "rename"},
 	{`acl a src`, `"src"`, "add an address"},
 	{`acl a src 10.0.0.300`, `"10.0.0.300"`, "203.0.113.7"},
-	{`acl a src -f list.txt`, `"-f"`, "remove it"},
+	{`acl a src -f list.txt`, `"list.txt"`, "check the path"},
 	{`acl a src` + strings.Repeat(" ::1", 61) + " ::2", `"::2"`, "split"},
 	{`acl a src ` + strings.Repeat("x", 2000), `"xxxx`, "shorten"},
 	{`acl a always_true 1`, `"1"`, "remove"},
@@ -126,7 +126,7 @@ var badLines = []struct{ lines, word, wayOut string }{
 	{`http-request if local`, `"if"`, "add one"},
 	{`http-request deny deny_status 302`, `"302"`, "429"},
 	{`tcp-request connection deny`, `"deny"`, "reject"},
-	{`http-request track-sc0 hdr(host) table Abuse`, `"hdr(host)"`, `"src"`},
+	{`http-request track-sc0 dst_port table Abuse`, `"dst_port"`, "another fetch"},
 	{`http-request track-sc0 src`, `"web"`, "Abuse"},
 	{`http-request track-sc0 src table`, `"table"`, `"table Abuse"`},
 	{`use_backend apj if local`, `"apj"`, `"api"`},
@@ -175,7 +175,7 @@ func TestWhatABadLineDeclaresStillExists(t *testing.T) {
 
 func TestAllErrorsComeInOneRunInTheOrderOfTheFile(t *testing.T) {
 	var lines []int
-	for _, p := range loadProblems(soundConfig + "http-request drop if a b\nretries 3\nacl c path /\nbackend api\nhttp-request deny if d") {
+	for _, p := range loadProblems(soundConfig + "http-request drop if a b\nretries 3\nacl c paht /\nbackend api\nhttp-request deny if d") {
 		lines = append(lines, p.Line)
 	}
 	if want := []int{13, 13, 13, 14, 15, 16, 17}; !slices.Equal(lines, want) {

@@ -25,7 +25,7 @@ type StatsSocket struct {
 
 // StatsSockets returns the stats sockets, in the order of the config.
 func (p *Proxy) StatsSockets() (sockets []StatsSocket) {
-	process := p.config.Process
+	process := p.current.Load().config.Process
 	for _, s := range process.Sockets {
 		sockets = append(sockets, StatsSocket{
 			Where: s.Where(), Network: s.Network, Address: s.Address, Level: s.Level, Mode: s.Mode, UID: s.UID, GID: s.GID,
@@ -44,7 +44,7 @@ type Account struct {
 
 // Account returns nil unless the config names a user or a group and was loaded by root.
 func (p *Proxy) Account() *Account {
-	a := p.config.Process.Account
+	a := p.current.Load().config.Process.Account
 	if a == nil {
 		return nil
 	}

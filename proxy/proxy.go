@@ -5,10 +5,13 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"log/slog"
+	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"stickler/proxy/internal/accesslog"
@@ -36,21 +39,28 @@ type Options struct {
 	Config, ConfigName string
 	// IPv6Prefix is the length of the prefix that counts as one IPv6 client. Zero means 64.
 	IPv6Prefix int
+	// TrustedProxies may name the real client, in ClientIPHeader or else in
+	// X-Forwarded-For. If there are any, nobody else can, whatever the config says.
+	TrustedProxies []netip.Prefix
+	ClientIPHeader string
 	// AccessLog gets a line for each request and each rejected connection.
 	AccessLog io.Writer
 	Log       *slog.Logger
 }
 
-// Proxy is a loaded config.
+// Proxy serves a config, which Prepare can replace.
 type Proxy struct {
-	config     *config.Config
-	keying     stick.Keying
-	program    *rules.Program
-	relay      *relay.Relay
-	fleet      *upstream.Fleet
-	tables     []*Table
-	thresholds []*Threshold
-	listeners  []listener
+	name    string
+	keying  stick.Keying
+	trust   *rules.Trust
+	relay   *relay.Relay
+	fleet   *upstream.Fleet
+	current atomic.Pointer[generation]
+
+	mu        sync.Mutex // guards what follows, and is held while a config is applied
+	listeners []listener
+	accept    func(*relay.Listener) // nil unless Serve is accepting
+	closed    bool
 }
 
 // Problem is something that a config's author should know.
@@ -69,64 +79,58 @@ func (p Problem) String() string {
 // New loads a config and returns all of its problems. If one is an error, the
 // Proxy is nil. New opens no socket and starts nothing.
 func New(options Options) (*Proxy, []Problem) {
-	var report config.Report
-	keying := stick.Keying{IPv6Bits: cmp.Or(options.IPv6Prefix, 64)}
-	p := &Proxy{config: config.Parse(options.ConfigName, options.Config, &report), keying: keying}
-	if keying.IPv6Bits < 16 || keying.IPv6Bits > 128 {
-		report.Addf(config.Error, config.Pos{File: options.ConfigName}, "the IPv6 prefix %d is out of range; use 16 to 128", keying.IPv6Bits)
-	}
-	tables := map[string]*stick.Table{}
-	for _, s := range p.config.Sections {
-		if s.Table != nil {
-			tables[s.Name] = stick.New(s.Table.Config)
-			p.tables = append(p.tables, &Table{table: tables[s.Name], keying: keying, keyType: s.Table.Type})
-		}
-	}
-	p.program = rules.Compile(p.config, tables, keying, &report)
-
-	var problems []Problem
-	for _, problem := range report.Problems() {
-		problems = append(problems, Problem{problem.File, problem.Line, string(problem.Severity), problem.Message})
-	}
-	if report.Failed() {
-		return nil, problems
-	}
-	for _, t := range p.program.Thresholds {
-		p.thresholds = append(p.thresholds, &Threshold{t})
-	}
 	w := watch.New()
-	for _, table := range tables {
-		table.OnBanEnd = func(r stick.Record, evicted bool) { w.Offer(&watch.Ended{Table: table, Record: r, Evicted: evicted}) }
-	}
-	p.relay = &relay.Relay{
-		MaxConn: cmp.Or(p.config.MaxConn, defaultMaxConn()), PrivateCookies: AdminCookie,
-		Watch: w, Log: cmp.Or(options.Log, slog.Default()),
+	p := &Proxy{
+		name:   options.ConfigName,
+		keying: stick.Keying{IPv6Bits: cmp.Or(options.IPv6Prefix, 64), Salt: &stick.Salt{}},
+		trust:  rules.NewTrust(options.TrustedProxies, options.ClientIPHeader),
+		relay:  &relay.Relay{PrivateCookies: AdminCookie, Watch: w, Log: cmp.Or(options.Log, slog.Default())},
+		fleet: &upstream.Fleet{OnHealth: func(backend, server string, err error) {
+			w.Offer(&watch.Health{Backend: backend, Server: server, Err: err})
+		}},
 	}
 	if options.AccessLog != nil {
 		p.relay.AccessLog = accesslog.New(options.AccessLog)
 	}
-	p.fleet = &upstream.Fleet{OnHealth: func(backend, server string, err error) {
-		w.Offer(&watch.Health{Backend: backend, Server: server, Err: err})
-	}}
-	for i, backend := range p.fleet.Load(p.config.Sections) {
-		p.relay.Backends = append(p.relay.Backends, &relay.Backend{Backend: backend, Settings: p.config.Sections[i].Settings})
+	_, _ = rand.Read(p.keying.Salt[:]) // it never fails
+	p.current.Store(&generation{})
+
+	var report config.Report
+	if p.keying.IPv6Bits < 16 || p.keying.IPv6Bits > 128 {
+		report.Addf(config.Error, config.Pos{File: p.name}, "the IPv6 prefix %d is out of range; use 16 to 128", p.keying.IPv6Bits)
 	}
-	return p, problems
+	first := p.load(options.Config, &report)
+	if report.Failed() {
+		return nil, exportProblems(&report)
+	}
+	p.activate(first)
+	return p, exportProblems(&report)
 }
 
+func exportProblems(report *config.Report) (problems []Problem) {
+	for _, problem := range report.Problems() {
+		problems = append(problems, Problem{problem.File, problem.Line, string(problem.Severity), problem.Message})
+	}
+	return problems
+}
+
+// SetKeySalt replaces the random salt of string keys with one that is kept, so
+// that saved entries stay their clients'. It must come before any use of a table.
+func (p *Proxy) SetKeySalt(salt [16]byte) { *p.keying.Salt = salt }
+
 // Tables returns the stick tables, in the order of the config.
-func (p *Proxy) Tables() []*Table { return p.tables }
+func (p *Proxy) Tables() []*Table { return p.current.Load().tables }
 
 // Banned counts the bans in force, in all tables.
 func (p *Proxy) Banned() (n int) {
-	for _, t := range p.tables {
+	for _, t := range p.Tables() {
 		n += t.Stats().Banned
 	}
 	return n
 }
 
 // Thresholds returns the thresholds, section by section.
-func (p *Proxy) Thresholds() []*Threshold { return p.thresholds }
+func (p *Proxy) Thresholds() []*Threshold { return p.current.Load().thresholds }
 
 // Serve serves what Listen opened until ctx ends. Then it stops accepting, gives
 // requests under way up to drain to finish, and returns once all have ended.
@@ -138,9 +142,12 @@ func (p *Proxy) Serve(ctx context.Context, drain time.Duration) {
 	if p.relay.AccessLog != nil {
 		defer p.relay.AccessLog.Start()()
 	}
+	p.mu.Lock()
+	p.accept = func(l *relay.Listener) { accepting.Go(func() { p.relay.Accept(backends, l) }) }
 	for _, l := range p.listeners {
-		accepting.Go(func() { p.relay.Accept(backends, l.Listener, l.front) })
+		p.accept(l.Listener)
 	}
+	p.mu.Unlock()
 	p.sweep(ctx)
 
 	p.Close()
@@ -153,16 +160,17 @@ func (p *Proxy) Serve(ctx context.Context, drain time.Duration) {
 	background.Wait()
 }
 
-// sweep removes expired entries until ctx ends.
+// sweep removes expired entries, and closes banned clients' tunnels, until ctx ends.
 func (p *Proxy) sweep(ctx context.Context) {
 	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			for _, t := range p.tables {
+			for _, t := range p.Tables() {
 				t.table.Sweep(clock.Now())
 			}
+			p.relay.CloseBannedTunnels()
 		case <-ctx.Done():
 			return
 		}
@@ -179,6 +187,8 @@ type Totals struct {
 	Passed, Denied, Invalid uint64
 	// Failed counts the passed requests that were answered 502, 503 or 504.
 	Failed uint64
+	// Untracked counts the requests for which a trusted proxy named no client.
+	Untracked uint64
 	// LogLinesDropped counts what the access log could not keep up with.
 	LogLinesDropped uint64
 	// EventsDropped counts what Watch could not keep up with.
@@ -189,7 +199,7 @@ type Totals struct {
 func (p *Proxy) Totals() Totals {
 	t := &p.relay.Totals
 	totals := Totals{
-		Open: int(t.Open.Load()), MaxOpen: p.relay.MaxConn,
+		Open: int(t.Open.Load()), MaxOpen: int(p.relay.MaxConn.Load()), Untracked: t.Untracked.Load(),
 		Accepted: t.Accepted.Load(), Rejected: t.Rejected.Load(), Shed: t.Shed.Load(),
 		Passed: t.Passed.Load(), Denied: t.Denied.Load(), Invalid: t.Invalid.Load(), Failed: t.Failed.Load(),
 		EventsDropped: p.relay.Watch.Lost(),
@@ -199,3 +209,7 @@ func (p *Proxy) Totals() Totals {
 	}
 	return totals
 }
+
+// Funnel returns the private address that nearly all recent traffic has come
+// from, if there is one. Banning it would most likely shut everyone out.
+func (p *Proxy) Funnel() (addr netip.Addr, found bool) { return p.relay.Watch.Crowd.Funnel() }

@@ -28,7 +28,8 @@ type Entry struct {
 type Filter struct {
 	// Flagged, if set, says whether gpc0 must be above zero or be zero.
 	Flagged *bool
-	// Range is an address or a CIDR range that the key must overlap.
+	// Range is an address or a CIDR range that the key must overlap. In a table of
+	// strings it is a string, a key, or the start of a key's hint.
 	Range string
 	// Keys, if not nil, names the only keys to consider.
 	Keys []string
@@ -64,13 +65,18 @@ func (e *QueryError) Error() string { return e.Err.Error() }
 
 func (t *Table) scan(f Filter, visit func(*stick.Entry)) (err error) {
 	var within netip.Prefix
-	if f.Range != "" {
+	if f.Range != "" && !t.Hashed() {
 		if within, err = stick.ParseRange(f.Range); err != nil {
 			return &QueryError{"Range", err}
 		}
 	}
+	inRange := func(key stick.Key) bool { return within.Overlaps(t.keying.Prefix(key)) }
+	if t.Hashed() {
+		named := t.keying.ParseHashed(f.Range)
+		inRange = func(key stick.Key) bool { return key == named || key.HasHint(f.Range) }
+	}
 	matching := func(e *stick.Entry) {
-		if (f.Flagged == nil || *f.Flagged == (e.GPC0 > 0)) && (f.Range == "" || within.Overlaps(t.keying.Prefix(e.Key))) {
+		if (f.Flagged == nil || *f.Flagged == (e.GPC0 > 0)) && (f.Range == "" || inRange(e.Key)) {
 			visit(e)
 		}
 	}
@@ -80,7 +86,7 @@ func (t *Table) scan(f Filter, visit func(*stick.Entry)) (err error) {
 	}
 	keys := make([]stick.Key, len(f.Keys))
 	for i, text := range f.Keys {
-		if keys[i], err = t.keying.Parse(text); err != nil {
+		if keys[i], err = t.parseKey(text); err != nil {
 			return &QueryError{"Keys", err}
 		}
 	}
@@ -98,6 +104,18 @@ func (t *Table) Records(f Filter) (records []Record, err error) {
 	wall := clock.NewWall()
 	err = t.scan(f, func(e *stick.Entry) { records = append(records, t.exportRecord(&e.Record, wall)) })
 	return records, err
+}
+
+// Entries returns each entry that matches f, in the order of the keys.
+func (t *Table) Entries(f Filter) ([]Entry, error) {
+	var found []stick.Entry
+	err := t.scan(f, func(e *stick.Entry) { found = append(found, *e) })
+	slices.SortFunc(found, func(a, b stick.Entry) int { return a.Key.Compare(b.Key) })
+	entries, wall := make([]Entry, len(found)), clock.NewWall()
+	for i := range found {
+		entries[i] = t.exportEntry(&found[i], wall)
+	}
+	return entries, err
 }
 
 // position is an entry's place in an order. A cursor is one, so a page does not

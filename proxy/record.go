@@ -33,7 +33,7 @@ type Record struct {
 
 func (t *Table) exportRecord(r *stick.Record, wall clock.Wall) Record {
 	record := Record{
-		Key: t.keying.Format(r.Key), GPC0: r.GPC0, Source: sourceNames[r.Source], Reason: r.Reason,
+		Key: t.formatKey(r.Key), GPC0: r.GPC0, Source: sourceNames[r.Source], Reason: r.Reason,
 		LastSeen: wall.ToWall(r.Seen), End: wall.ToWall(r.End), Sliding: r.Sliding, Refused: r.Refused,
 	}
 	if r.GPC0 > 0 {
@@ -45,7 +45,7 @@ func (t *Table) exportRecord(r *stick.Record, wall clock.Wall) Record {
 // importRecord fails for a key that this table would not have written, such as
 // one of another IPv6 prefix length.
 func (t *Table) importRecord(r *Record, wall clock.Wall) (record stick.Record, ok bool) {
-	key, err := t.keying.Parse(r.Key)
+	key, err := t.parseKey(r.Key)
 	record = stick.Record{
 		Key: key, GPC0: r.GPC0, Source: stick.SourceAdmin, Reason: r.Reason,
 		Since: wall.FromWall(r.Since), Seen: wall.FromWall(r.LastSeen), End: wall.FromWall(r.End),
@@ -54,7 +54,7 @@ func (t *Table) importRecord(r *Record, wall clock.Wall) (record stick.Record, o
 	if r.Source == SourceRule {
 		record.Source = stick.SourceRule
 	}
-	return record, err == nil && t.keying.Format(key) == r.Key
+	return record, err == nil && t.formatKey(key) == r.Key
 }
 
 func (t *Table) importRecords(records []Record) []stick.Record {

@@ -14,9 +14,8 @@ const MaxDuration = config.MaxDuration
 // Table is a stick table. Any goroutine may read it. Calls that change it, and
 // the cycle of Unsaved and MarkSaved, must come from one writer at a time.
 type Table struct {
-	table   *stick.Table
-	keying  stick.Keying
-	keyType string
+	table  *stick.Table
+	keying stick.Keying
 }
 
 // Timing is the part of a table's definition that can change while it runs.
@@ -32,7 +31,7 @@ type TableInfo struct {
 	Name, Type string
 	// Size is the number of places for unflagged entries, and again for flagged ones.
 	Size int
-	// Stores names the stored counters.
+	// Stores names the stored counters, in the order in which HAProxy prints them.
 	Stores []string
 	// BanAt is the lowest gpc0 that a rule refuses, or zero if none does.
 	BanAt              uint32
@@ -55,7 +54,7 @@ func (t *Table) Name() string { return t.table.Config().Name }
 func (t *Table) Info() TableInfo {
 	cfg := t.table.Config()
 	info := TableInfo{
-		Name: cfg.Name, Type: t.keyType, Size: cfg.Size, Stores: []string{}, BanAt: t.table.BanAt(),
+		Name: cfg.Name, Type: cfg.Type, Size: cfg.Size, Stores: []string{}, BanAt: t.table.BanAt(),
 		Timing: t.exportTiming(t.table.Timing()), FileTiming: t.exportTiming(cfg.Timing),
 	}
 	for c := range cfg.Stored.All {
@@ -100,14 +99,39 @@ func (t *Table) SetTiming(timing Timing) {
 // Bans reports whether a client with this gpc0 is banned.
 func (t *Table) Bans(gpc0 uint32) bool { return t.table.Bans(gpc0) }
 
-// Key returns the key under which an address is counted, or an error that says
-// why the text is no key of this table.
+// Key returns the key under which an address or a string is counted, or an error
+// that says why the text is no key of this table. A string's key is a hint of it
+// and a hash, such as sk_liv~0a1b2c3d4e5f60718293, and stands for itself.
 func (t *Table) Key(text string) (string, error) {
-	key, err := t.keying.Parse(text)
+	key, err := t.parseKey(text)
 	if err != nil {
 		return "", err
 	}
-	return t.keying.Format(key), nil
+	return t.formatKey(key), nil
+}
+
+// Hashed reports whether the table's keys come from strings rather than addresses.
+func (t *Table) Hashed() bool { return t.table.Hashed() }
+
+func (t *Table) parseKey(text string) (stick.Key, error) {
+	if t.Hashed() {
+		return t.keying.ParseHashed(text), nil
+	}
+	return t.keying.Parse(text)
+}
+
+func (t *Table) formatKey(key stick.Key) string { return t.keying.FormatEither(key, t.Hashed()) }
+
+// SetCounters gives a client's counters values, by their names. It leaves gpc0,
+// which Preset sets, conn_cur and what the table does not store as they are.
+func (t *Table) SetCounters(key string, values map[string]uint32) error {
+	parsed, err := t.parseKey(key)
+	for name, value := range values {
+		if c, known := stick.CounterNamed(name); known && err == nil {
+			t.table.Set(parsed, c, value, clock.Now())
+		}
+	}
+	return err
 }
 
 // HasRoomFor reports whether operators' entries would still fit after these
@@ -134,7 +158,7 @@ func (t *Table) Preset(records []Record) (before []uint32) {
 func (t *Table) Clear(f Filter, cleared func(key string, gpc0 uint32)) error {
 	return t.scan(f, func(e *stick.Entry) {
 		if t.table.Clear(e.Key, clock.Now()) {
-			cleared(t.keying.Format(e.Key), e.GPC0)
+			cleared(t.formatKey(e.Key), e.GPC0)
 		}
 	})
 }

@@ -6,8 +6,6 @@ import (
 	"net"
 	"strconv"
 	"time"
-
-	"stickler/proxy/internal/stick"
 )
 
 // Config is one parsed file.
@@ -79,10 +77,3 @@ type Address struct {
 }
 
 func (a Address) String() string { return net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port))) }
-
-// Table is a stick-table line. The table has its section's name.
-type Table struct {
-	Pos
-	Type string
-	stick.Config
-}

@@ -57,10 +57,10 @@ func TestSectionsInheritFromTheLastDefaults(t *testing.T) {
 			t.Errorf("%s has timeouts %+v, want %+v", s.Name, s.Timeouts, want)
 		}
 	}
-	if cfg.MaxConn != 500 || web.MaxConn != 100 || !web.ForwardFor || web.DefaultBackend.Words[1] != "api" {
+	if cfg.MaxConn != 500 || web.MaxConn != 100 || web.ForwardFor == nil || web.DefaultBackend.Words[1] != "api" {
 		t.Errorf("global maxconn is %d, and web has %+v", cfg.MaxConn, web.Settings)
 	}
-	if api.MaxConn != 0 || api.ForwardFor || api.DefaultBackend != nil {
+	if api.MaxConn != 0 || api.ForwardFor != nil || api.DefaultBackend != nil {
 		t.Errorf("api has %+v, which is from the earlier defaults", api.Settings)
 	}
 }
@@ -82,7 +82,7 @@ func TestSectionsHoldTheirLines(t *testing.T) {
 	if want := []Server{{Pos{"f", 22}, "one", Address{"api01", 8000}, plainServer}}; !reflect.DeepEqual(api.Servers, want) {
 		t.Errorf("servers = %#v, want %#v", api.Servers, want)
 	}
-	table := stick.Config{Name: "api", Size: 1024, Stored: 1<<stick.GPC0 | 1<<stick.ConnRate | 1<<stick.RequestRate}
+	table := stick.Config{Name: "api", Type: "ip", Size: 1024, Stored: 1<<stick.GPC0 | 1<<stick.ConnRate | 1<<stick.RequestRate}
 	table.Timing.Expire = 30 * time.Minute
 	table.Timing.Periods[stick.ConnRate], table.Timing.Periods[stick.RequestRate] = 3*time.Second, 10*time.Second
 	if api.Table.Config != table {

@@ -1,22 +1,57 @@
 package config
 
-// ruleDirectives are kept as words, for package rules.
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/stick"
+)
+
+// ruleDirectives decide what becomes of a request. Most are kept as words, for package rules.
 var ruleDirectives = map[string]directive{
-	"acl":                    {Listen, 1, many, "is_abuse src_http_req_rate(Abuse) ge 10", keepACL},
-	"tcp-request connection": {Frontend, 1, many, "reject if is_abuse", keepRule},
-	"http-request":           {Listen, 1, many, "deny if is_abuse", keepRule},
-	"use_backend":            {Frontend, 1, many, "api", keepRule},
-	"default_backend":        {Defaults | Frontend, 1, 1, "api", parseDefaultBackend},
-	"stick-table":            {Listen, 0, many, "", parseTable},
-	"option forwardfor":      {proxies, 0, 0, "", func(p *parser, _ []string) error { p.section.ForwardFor = true; return nil }},
+	"acl":                       {Listen, 1, many, "is_abuse src_http_req_rate(Abuse) ge 10", keepACL},
+	"tcp-request connection":    {Frontend, 1, many, "reject if is_abuse", keepRule},
+	"tcp-request session":       {Frontend, 1, many, "reject if is_abuse", keepRule},
+	"tcp-request content":       {Listen, 1, many, "reject if is_abuse", keepRule},
+	"tcp-request inspect-delay": {Listen, 1, 1, "5s", parseInspectDelay},
+	"http-request":              {Listen, 1, many, "deny if is_abuse", keepRule},
+	"http-response":             {Listen, 1, many, "del-header Server", keepRule},
+	"redirect":                  {Listen, 1, many, "scheme https unless { ssl_fc }", keepRule},
+	"use_backend":               {Frontend, 1, many, "api", keepRule},
+	"default_backend":           {Defaults | Frontend, 1, 1, "api", parseDefaultBackend},
+	"stick-table":               {Listen, 0, many, "", parseTable},
+	"errorfile":                 {proxies, 2, 2, "429 /etc/stickler/429.http", parseErrorFile},
+	"monitor-uri":               {Defaults | Frontend, 1, 1, "/health", parseMonitorURI},
+	"option forwardfor":         {proxies, 0, many, "", parseForwardFor},
+	"option httpclose":          {proxies, 0, 0, "", func(p *parser, _ []string) error { p.section.HTTPClose = true; return nil }},
 }
 
 // RuleSettings is the part of Settings that shapes a request's handling.
 type RuleSettings struct {
-	// ForwardFor is whether the client's address is added as X-Forwarded-For.
-	ForwardFor bool
-	// DefaultBackend is the default_backend line, if there is one.
-	DefaultBackend *Line
+	// ForwardFor is nil unless the client's address is added to each request.
+	ForwardFor *ForwardFor
+	// DefaultBackend and MonitorURI are those lines, or nil.
+	DefaultBackend, MonitorURI *Line
+	// ErrorFiles replaces the proxy's own pages, by their status.
+	ErrorFiles map[int]*http1.Reply
+	// InspectDelay is how long WAIT_END waits.
+	InspectDelay time.Duration
+	// HTTPClose is whether a client's connection ends after one request.
+	HTTPClose bool
+}
+
+// ForwardFor is "option forwardfor".
+type ForwardFor struct {
+	// Header is empty for X-Forwarded-For.
+	Header string
+	// Except, if valid, holds the clients whose address is not added.
+	Except netip.Prefix
+	// IfNone leaves alone a request that has the field already.
+	IfNone bool
 }
 
 func keepACL(p *parser, _ []string) error {
@@ -36,4 +71,39 @@ func parseDefaultBackend(p *parser, _ []string) error {
 		p.section.DefaultBackend = &line
 	}
 	return nil
+}
+
+func parseMonitorURI(p *parser, args []string) error {
+	if !strings.HasPrefix(args[0], "/") {
+		return fmt.Errorf("%q is not a path; start it with /", args[0])
+	}
+	p.section.MonitorURI = new(p.line)
+	return nil
+}
+
+func parseInspectDelay(p *parser, args []string) (err error) {
+	p.section.InspectDelay, err = parseDuration(args[0])
+	return err
+}
+
+func parseForwardFor(p *parser, args []string) (err error) {
+	option := *cmp.Or(p.section.ForwardFor, &ForwardFor{})
+	option.IfNone, p.section.ForwardFor = false, &option
+	for ; len(args) > 0 && err == nil; args = args[1:] {
+		switch word := args[0]; {
+		case word == "if-none":
+			option.IfNone = true
+		case word == "except" && len(args) > 1:
+			args = args[1:]
+			option.Except, err = stick.ParseRange(args[0])
+		case word == "header" && len(args) > 1:
+			args = args[1:]
+			if option.Header = args[0]; !http1.ValidName(args[0]) || http1.Managed(args[0]) {
+				err = fmt.Errorf("%q cannot carry an address; use a name like X-Client-IP", args[0])
+			}
+		default:
+			err = fmt.Errorf(`%q is not supported here; use "except RANGE", "header NAME" or "if-none"`, word)
+		}
+	}
+	return err
 }

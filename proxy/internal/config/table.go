@@ -10,12 +10,25 @@ import (
 	"stickler/proxy/internal/stick"
 )
 
+// Table is a stick-table line. The table has its section's name.
+type Table struct {
+	Pos
+	stick.Config
+
+	skipped []string // counters that are not kept
+}
+
 var tableOptions = map[string]func(t *Table, value string) error{
 	"type": func(t *Table, value string) error {
-		if t.Type = value; value != "ip" && value != "ipv4" && value != "ipv6" {
-			return fmt.Errorf(`table type %q is not supported; use "type ip"`, value)
+		t.Type, t.Hashed = value, value == "string" || value == "binary"
+		if !t.Hashed && value != "ip" && value != "ipv4" && value != "ipv6" {
+			return fmt.Errorf(`table type %q is not supported; use "type ip" or "type string"`, value)
 		}
 		return nil
+	},
+	"len": func(_ *Table, value string) error { // a hash covers the whole value
+		_, err := parseCount(value)
+		return err
 	},
 	"size": func(t *Table, value string) (err error) {
 		t.Size, err = parseSize(value)
@@ -24,6 +37,9 @@ var tableOptions = map[string]func(t *Table, value string) error{
 	"expire": func(t *Table, value string) (err error) {
 		t.Timing.Expire, err = parseDuration(value)
 		return err
+	},
+	"peers": func(*Table, string) error {
+		return errors.New(`"peers" in a stick-table is not supported; remove it, since tables outlive a reload and bans a restart without it`)
 	},
 	"store": func(t *Table, value string) error {
 		for word := range strings.SplitSeq(strings.TrimSuffix(value, ","), ",") {
@@ -62,6 +78,9 @@ func parseTable(p *parser, args []string) error {
 		given[args[0]] = true
 		p.report.Fail(t.Pos, parse(t, args[1]))
 	}
+	for _, name := range t.skipped {
+		p.report.Addf(Notice, t.Pos, "%q is skipped: no rule can read it", name)
+	}
 	if !given["type"] || !given["size"] {
 		return errors.New(`"stick-table" needs a type and a size; write it like "stick-table type ip size 100k"`)
 	}
@@ -75,6 +94,9 @@ func (t *Table) store(word string) error {
 	}
 	counter, known := stick.CounterNamed(name)
 	switch {
+	case strings.HasPrefix(name, "bytes_in_") || strings.HasPrefix(name, "bytes_out_"):
+		t.skipped = append(t.skipped, name)
+		return nil
 	case !known:
 		return fmt.Errorf("the counter %q is not supported; %s", name, Suggest(name, stick.CounterNames(), "remove it"))
 	case t.Stored.Has(counter):

@@ -24,6 +24,8 @@ type Request struct {
 	Host []byte
 
 	IsHEAD bool
+	// Absolute is whether the target was a whole URL.
+	Absolute bool
 	// Idempotent is whether the method allows the request to be sent twice.
 	Idempotent      bool
 	ExpectsContinue bool
@@ -109,7 +111,7 @@ func (r *Request) parseTarget(target []byte) error {
 		return errTarget
 	case target[0] == '/', string(target) == "*" && string(r.Method) == "OPTIONS":
 	case hasPrefixFold(target, "http://"), hasPrefixFold(target, "https://"):
-		target = target[bytes.IndexByte(target, '/')+2:]
+		r.Absolute, target = true, target[bytes.IndexByte(target, '/')+2:]
 		n := bytes.IndexAny(target, "/?")
 		if n < 0 {
 			n = len(target)

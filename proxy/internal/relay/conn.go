@@ -43,17 +43,20 @@ const (
 	nextRequest move = iota
 	awaitInput
 	forwardDuplex // forward a request that must read from the client, which Serve forbids
+	stallFirst    // wait before acting on a verdict, which Serve forbids too
 	hangUp
 	lingerAndHangUp
 )
 
 // conn is one client connection.
 type conn struct {
-	relay   *Relay
-	front   *Frontend
-	sock    *socket.Conn
-	session rules.Session
-	state   atomic.Int32
+	relay    *Relay
+	listener *Listener
+	front    *Frontend     // as of the last request
+	open     *atomic.Int64 // the count that it is in
+	sock     *socket.Conn
+	session  rules.Session
+	state    atomic.Int32
 
 	req      *request   // nil while no input is pending
 	blank    int        // bytes of empty lines since the last request
@@ -66,7 +69,9 @@ type conn struct {
 type request struct {
 	stream
 	head    http1.Request
-	backend *Backend
+	txn     rules.Transaction
+	verdict *rules.Verdict
+	backend *Backend // nil until the rules have chosen one
 	log     logEntry
 }
 
@@ -78,6 +83,7 @@ func (c *conn) run(ctx context.Context) {
 	defer func() {
 		if fault := recover(); fault != nil { // one connection's bug must not end the others
 			c.relay.Log.Error("connection failed", "panic", fault, "stack", string(debug.Stack()))
+			c.holdBuffers().txn.End(clock.Now())
 		}
 		c.close()
 	}()
@@ -93,7 +99,11 @@ func (c *conn) run(ctx context.Context) {
 	for next == nextRequest {
 		if err := c.sock.Serve(step); err != nil {
 			next = c.giveUpWaiting()
-		} else if next == forwardDuplex {
+		}
+		if next == stallFirst {
+			next = c.stall(ctx)
+		}
+		if next == forwardDuplex {
 			next = c.finish(c.forward(ctx))
 		}
 	}
@@ -104,9 +114,24 @@ func (c *conn) run(ctx context.Context) {
 }
 
 func (c *conn) close() {
+	c.session.Close(clock.Now()) // first, or a client that reconnects at once would count twice
 	c.sock.Close()
-	c.front.open.Add(-1)
+	c.open.Add(-1)
 	c.relay.Totals.Open.Add(-1)
+}
+
+// dismissIfIdle ends a connection that is between requests or, if late is set, before its first.
+func (c *conn) dismissIfIdle(late bool) {
+	if c.state.CompareAndSwap(idle, dismissed) || late && c.state.CompareAndSwap(fresh, dismissed) {
+		c.sock.Reads.Interrupt()
+	}
+}
+
+// staysOpen reports whether the present request may be followed by another.
+func (c *conn) staysOpen() bool {
+	req := c.req
+	closing := c.relay.draining.Load() || c.listener.retired.Load() || c.front.HTTPClose || req.backend != nil && req.backend.HTTPClose
+	return req.head.KeepAlive && !closing
 }
 
 func (c *conn) wake() move {
@@ -193,6 +218,7 @@ func (c *conn) giveUpWaiting() move {
 
 // finish ends a request and passes on what comes next.
 func (c *conn) finish(next move) move {
+	c.req.txn.End(clock.Now())
 	c.logEnd()
 	c.served, c.inHead, c.blank = true, false, 0
 	t := &c.front.Timeouts

@@ -57,6 +57,8 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 		return c.explainFailure(x, err), false
 	}
 	x.origin.Server.Latency.Observe(clock.Uptime() - start)
+	req.txn.Response(&x.head, clock.Now())
+	c.relay.Watch.Bans(&req.txn)
 	if x.head.Status == 101 {
 		c.tunnel(x)
 		return hangUp, false
@@ -68,7 +70,7 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 	abandon := x.upload.answeredEarly() &&
 		(x.head.Status >= 300 || !x.head.KeepAlive || req.head.ExpectsContinue && !continued)
 	framing := x.head.FramingFor(&req.head)
-	keepAlive := req.head.KeepAlive && framing != http1.UntilClose && !abandon && !c.relay.draining.Load()
+	keepAlive := c.staysOpen() && framing != http1.UntilClose && !abandon
 	req.log.status = x.head.Status
 	x.out = append(req.head.AppendConnection(x.head.AppendForward(x.out[:0], framing), keepAlive), "\r\n"...)
 	x.body.Reset(&x.head.Head, framing)
@@ -92,7 +94,7 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 // byte back on a connection that had been idle.
 func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 	req, backend := c.req, c.req.backend
-	client := upstream.Client{Source: netip.AddrPortFrom(c.session.Source, 0), Host: req.head.Host}
+	client := upstream.Client{Source: netip.AddrPortFrom(req.txn.Client, c.session.Source.Port()), Host: req.head.Host}
 	if backend.NeedsDestination() {
 		client.Destination = c.sock.LocalAddr()
 	}

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -11,28 +12,63 @@ import (
 	"stickler/proxy/internal/socket"
 )
 
+const (
+	// defaultTarpit applies if there is neither "timeout tarpit" nor "timeout connect".
+	defaultTarpit = 10 * time.Second
+	stallPoll     = 100 * time.Millisecond
+)
+
 // handle runs the rules for a parsed head and acts on their verdict.
 func (c *conn) handle(ctx context.Context) move {
 	req, totals, now := c.req, &c.relay.Totals, clock.Now()
-	req.body.Reset(&req.head.Head, req.head.Framing)
-	backend, refusal := c.front.Rules.Request(&c.session, &req.head, now)
-	c.relay.Watch.Verdict(&c.session, &req.head, &refusal)
-	if refusal.Rule != nil {
-		totals.Denied.Add(1)
-		c.logStart("denied", refusal.Rule)
-		denial := page{status: refusal.Rule.Status}
-		if refusal.Until != clock.Never {
-			denial.retryAfter = max(refusal.Until.Sub(now), time.Second)
-		}
-		return c.finish(c.answer(denial))
+	if front := c.listener.Binding.Load().Front; front != c.front {
+		c.front = front
+		front.Rules.Adopt(&req.txn, &c.session, now)
 	}
-	totals.Passed.Add(1)
-	c.logStart("passed", nil)
-	if backend == rules.NoBackend {
+	req.body.Reset(&req.head.Head, req.head.Framing)
+	req.head.DropCookies(c.relay.PrivateCookies) // before a rule can copy them elsewhere
+	verdict := c.front.Rules.Request(&req.txn, &c.session, &req.head, now)
+	c.relay.Watch.Verdict(&req.txn, verdict, false)
+	if req.verdict, req.backend = verdict, nil; verdict.Backend != rules.NoBackend {
+		req.backend = c.front.Backends[verdict.Backend]
+	}
+	count, word := &totals.Passed, "passed"
+	if verdict.Refused() {
+		count, word = &totals.Denied, "denied"
+	}
+	if n := count.Add(1); req.txn.Untracked() {
+		totals.Untracked.Add(1)
+	} else {
+		c.relay.Watch.Crowd.Note(n, req.txn.Client)
+	}
+	c.logStart(word, verdict.Rule)
+	if req.txn.Delay > 0 || verdict.Outcome == rules.Tarpit {
+		return stallFirst
+	}
+	return c.act(ctx)
+}
+
+func (c *conn) act(ctx context.Context) move {
+	req, verdict := c.req, c.req.verdict
+	switch {
+	case verdict.Outcome == rules.Drop:
+		c.sock.DropOnClose()
+		return c.finish(hangUp)
+	case verdict.Outcome == rules.Reject:
+		return c.finish(hangUp)
+	case verdict.Rule != nil:
+		p := page{status: verdict.Status, reply: verdict.Reply}
+		if verdict.Until != clock.Never {
+			p.retryAfter = max(verdict.Until.Sub(clock.Now()), time.Second)
+		}
+		return c.finish(c.answer(p))
+	case req.backend == nil:
 		return c.finish(c.fail(503))
 	}
-	req.backend = c.relay.Backends[backend]
-	c.prepareHead()
+	if req.head.Host == nil { // HTTP/1.1 needs one; RFC 9112 lets the connection supply it
+		req.head.Host = c.sock.LocalAddr().AppendTo(nil)
+	}
+	req.out = append(req.head.AppendForward(req.out[:0]), "\r\n"...)
 	if err := req.appendBody(); err != nil {
 		return c.finish(c.refuseBody(err))
 	}
@@ -42,20 +78,28 @@ func (c *conn) handle(ctx context.Context) move {
 	return c.finish(c.forward(ctx))
 }
 
-// prepareHead puts the head, as the origin will get it, into the request's output.
-func (c *conn) prepareHead() {
-	req := c.req
-	if req.head.Host == nil { // HTTP/1.1 needs one; RFC 9112 lets the connection supply it
-		req.head.Host = c.sock.LocalAddr().AppendTo(nil)
+// stall acts on a verdict once its wait is over. A client that leaves meanwhile
+// frees its connection at once.
+func (c *conn) stall(ctx context.Context) move {
+	req, wait := c.req, c.req.txn.Delay
+	if req.verdict.Outcome == rules.Tarpit {
+		own := c.front.Timeouts
+		back := cmp.Or(req.backend, &Backend{}).Timeouts
+		wait += cmp.Or(back.Tarpit, own.Tarpit, back.Connect, own.Connect, defaultTarpit)
 	}
-	req.head.DropCookies(c.relay.PrivateCookies)
-	req.out = req.head.AppendForward(req.out[:0])
-	if c.front.ForwardFor || req.backend.ForwardFor {
-		req.out = append(req.out, "X-Forwarded-For: "...)
-		req.out = c.session.Source.AppendTo(req.out)
-		req.out = append(req.out, "\r\n"...)
+	for end := clock.Now().Add(wait); wait > 0; wait = end.Sub(clock.Now()) {
+		var n int
+		var err error
+		if room := req.buf[req.end:]; len(room) > 0 { // the head must stay where it is
+			n, err = c.sock.Read(room, wait)
+		} else {
+			time.Sleep(min(wait, stallPoll))
+		}
+		if req.end += n; err != nil && !socket.IsTimeout(err) || c.sock.Reads.Interrupted() {
+			return c.finish(hangUp)
+		}
 	}
-	req.out = append(req.out, "\r\n"...)
+	return c.act(ctx)
 }
 
 // answer sends a page of the relay's own. The connection stays open only if
@@ -64,18 +108,31 @@ func (c *conn) prepareHead() {
 func (c *conn) answer(p page) move {
 	req := c.req
 	_ = req.appendBody() // a malformed body is never done
-	keepAlive := req.head.KeepAlive && req.body.Done() && !c.relay.draining.Load()
-	if !c.sendPage(p, keepAlive) {
+	sent, keepAlive := c.sendPage(p, c.staysOpen() && req.body.Done())
+	if !sent {
 		return hangUp
 	}
 	return c.afterResponse(keepAlive)
 }
 
-func (c *conn) sendPage(p page, keepAlive bool) (sent bool) {
+// sendPage prefers the backend's error file, then the frontend's. It also
+// reports whether the connection still stays open.
+func (c *conn) sendPage(p page, keepAlive bool) (sent, _ bool) {
 	req := c.req
+	if p.reply == nil && req.backend != nil {
+		p.reply = req.backend.ErrorFiles[p.status]
+	}
+	if p.reply == nil {
+		p.reply = c.front.ErrorFiles[p.status]
+	}
+	if p.reply != nil {
+		p.status, keepAlive = p.reply.Status, keepAlive && !p.reply.Closes
+	}
+	if req.log.status = p.status; p.status == 0 {
+		return false, false
+	}
 	req.out = p.appendTo(req.out[:0], &req.head, keepAlive)
-	req.log.status = p.status
-	return c.send(req.out)
+	return c.send(req.out), keepAlive
 }
 
 func (c *conn) send(data []byte) (sent bool) {
@@ -86,6 +143,7 @@ func (c *conn) send(data []byte) (sent bool) {
 // fail answers for a backend that gave no response.
 func (c *conn) fail(status int) move {
 	c.relay.Totals.Failed.Add(1)
+	c.req.txn.Failed(status, clock.Now())
 	return c.answer(page{status: status})
 }
 
@@ -94,8 +152,9 @@ func (c *conn) fail(status int) move {
 func (c *conn) refuseHead(status int, cause string) move {
 	req := c.holdBuffers()
 	req.head = http1.Request{Head: http1.Head{Fields: req.head.Fields[:0]}}
+	req.backend, req.txn.Client = nil, c.session.Source.Addr()
 	if len(req.unread()) > 0 {
-		c.session.CountRequest(clock.Now())
+		c.front.Rules.Broken(&req.txn, &c.session, status, clock.Now())
 		c.relay.Totals.Invalid.Add(1)
 	}
 	c.logStart("invalid", nil)
@@ -111,6 +170,7 @@ func (c *conn) refuseBody(err error) move {
 	} else if socket.IsTimeout(err) {
 		p.status, p.cause = 408, "the request's body did not arrive in time"
 	}
+	c.req.txn.Failed(p.status, clock.Now())
 	c.sendPage(p, false)
 	return lingerAndHangUp
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"net/netip"
 	"time"
 
 	"stickler/proxy/internal/accesslog"
@@ -19,9 +20,9 @@ type logEntry struct {
 	server *upstream.Server
 }
 
-func appendLogStart(line []byte, front *Frontend, session *rules.Session, verdict string) []byte {
+func appendLogStart(line []byte, front *Frontend, client netip.Addr, verdict string) []byte {
 	line = time.Now().UTC().AppendFormat(append(line, "time="...), "2006-01-02T15:04:05.000Z")
-	line = session.Source.AppendTo(accesslog.AppendWord(line, "client", ""))
+	line = client.AppendTo(accesslog.AppendWord(line, "client", ""))
 	line = accesslog.AppendWord(line, "frontend", front.Name)
 	return accesslog.AppendWord(line, "verdict", verdict)
 }
@@ -30,20 +31,20 @@ func appendRule(line []byte, rule *rules.Rule) []byte {
 	return accesslog.AppendQuoted(line, "rule", rule.Reason)
 }
 
-func (c *conn) logStart(verdict string, refusedBy *rules.Rule) {
+func (c *conn) logStart(verdict string, endedBy *rules.Rule) {
 	if c.relay.AccessLog == nil {
 		return
 	}
 	entry, head := &c.req.log, &c.req.head
-	line := appendLogStart(entry.line[:0], c.front, &c.session, verdict)
+	line := appendLogStart(entry.line[:0], c.front, c.req.txn.Client, verdict)
 	if head.Method != nil {
 		line = accesslog.AppendQuoted(line, "method", head.Method)
 		line = accesslog.AppendQuoted(line, "host", head.Host)
 		line = accesslog.AppendQuoted(line, "target", head.Path, head.Query)
 		line = accesslog.AppendQuoted(line, "agent", head.Get("user-agent"))
 	}
-	if refusedBy != nil {
-		line = appendRule(line, refusedBy)
+	if endedBy != nil {
+		line = appendRule(line, endedBy)
 	}
 	*entry = logEntry{line: line, start: clock.Now()}
 }

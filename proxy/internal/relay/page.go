@@ -8,8 +8,10 @@ import (
 	"stickler/proxy/internal/http1"
 )
 
-// page is a response that the relay makes itself. It never holds a client's text.
+// page is a response that the relay makes itself. Without a reply it is the
+// built-in one for its status, which never holds a client's text.
 type page struct {
+	reply      *http1.Reply
 	status     int
 	cause      string // empty for the status's usual one
 	retryAfter time.Duration
@@ -20,6 +22,8 @@ var busyPage = page{status: 503, cause: "too many connections are open", retryAf
 
 func usualCause(status int) string {
 	switch status {
+	case 200:
+		return "Service ready"
 	case 429:
 		return "Too many requests came from this client"
 	case 502:
@@ -34,6 +38,9 @@ func usualCause(status int) string {
 
 func (p page) appendTo(dst []byte, request *http1.Request, keepAlive bool) []byte {
 	const beforeTitle, afterTitle, afterCause = "<html><body><h1>", "</h1>\n", ".\n</body></html>\n"
+	if p.reply != nil {
+		return p.reply.Append(dst, request, keepAlive, p.retryAfter)
+	}
 	if p.cause == "" {
 		p.cause = usualCause(p.status)
 	}
@@ -45,11 +52,7 @@ func (p page) appendTo(dst []byte, request *http1.Request, keepAlive bool) []byt
 	dst = append(dst, "\r\n"...)
 	dst = http1.AppendLength(dst, int64(len(beforeTitle)+len(title)+len(afterTitle)+len(p.cause)+len(afterCause)))
 	dst = append(dst, "Cache-Control: no-cache\r\nContent-Type: text/html\r\n"...)
-	if p.retryAfter > 0 {
-		dst = append(dst, "Retry-After: "...)
-		dst = strconv.AppendInt(dst, int64((p.retryAfter+time.Second-1)/time.Second), 10)
-		dst = append(dst, "\r\n"...)
-	}
+	dst = http1.AppendRetryAfter(dst, p.retryAfter)
 	dst = append(request.AppendConnection(dst, keepAlive), "\r\n"...)
 	if request.IsHEAD {
 		return dst

@@ -8,27 +8,21 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"stickler/proxy/internal/accesslog"
-	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/rules"
-	"stickler/proxy/internal/socket"
 	"stickler/proxy/internal/upstream"
 	"stickler/proxy/internal/watch"
 )
 
 // Relay serves the connections of all frontends.
 type Relay struct {
-	// Backends is indexed as the config's sections are.
-	Backends []*Backend
-	MaxConn  int
+	MaxConn atomic.Int64
 	// PrivateCookies starts the names of the cookies that no server may see.
 	PrivateCookies string
 	Watch          *watch.Watch
@@ -41,6 +35,7 @@ type Relay struct {
 	running  sync.WaitGroup
 	mu       sync.Mutex
 	conns    map[*conn]struct{}
+	tunnels  tunnels
 }
 
 // Totals counts since the start, except for Open.
@@ -52,84 +47,24 @@ type Totals struct {
 	Passed, Denied, Invalid atomic.Uint64
 	// Failed counts passed requests that were answered 502, 503 or 504.
 	Failed atomic.Uint64
+	// Untracked counts the requests for which a trusted proxy named no client.
+	Untracked atomic.Uint64
 }
 
 // Frontend is a frontend section, ready to serve.
 type Frontend struct {
 	*config.Section
 	Rules *rules.Frontend
-
-	open atomic.Int64
+	// Backends is indexed as the config's sections are.
+	Backends []*Backend
+	// Open counts its connections, those from before a reload too.
+	Open *atomic.Int64
 }
 
 // Backend is a backend section, ready to serve.
 type Backend struct {
 	*upstream.Backend
 	config.Settings
-}
-
-// Accept serves l's connections until l is closed. They last until they end by
-// themselves or Drain ends them; ctx bounds only their connects.
-func (r *Relay) Accept(ctx context.Context, l *socket.Listener, front *Frontend) {
-	var session rules.Session
-	var line []byte
-	var complained time.Time
-	for {
-		incoming, err := l.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			// Out of descriptors, most likely. The backlog holds clients meanwhile.
-			if time.Since(complained) > time.Minute {
-				complained = time.Now()
-				r.Log.Error("cannot accept connections", "frontend", front.Name, "error", err)
-			}
-			time.Sleep(10 * time.Millisecond)
-			continue
-		}
-		refusal := front.Rules.Connect(&session, incoming.Peer, clock.Now())
-		r.Watch.Verdict(&session, nil, &refusal)
-		if refusal.Rule == nil {
-			r.admit(ctx, incoming, front, &session)
-			continue
-		}
-		r.Totals.Rejected.Add(1)
-		incoming.Reset()
-		if r.AccessLog != nil {
-			line = appendRule(appendLogStart(line[:0], front, &session, "rejected"), refusal.Rule)
-			r.AccessLog.Add(line)
-		}
-	}
-}
-
-func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, front *Frontend, session *rules.Session) {
-	sock, err := incoming.Open()
-	if err != nil {
-		r.Totals.Shed.Add(1)
-		return
-	}
-	all, own := r.Totals.Open.Add(1), front.open.Add(1)
-	c := &conn{relay: r, front: front, sock: sock, session: *session}
-	if all > int64(r.MaxConn) || front.MaxConn != 0 && own > int64(front.MaxConn) {
-		r.Totals.Shed.Add(1)
-		_ = sock.Write(busyPage, time.Millisecond) // a new socket has room for it
-		sock.CloseWrite()
-		c.close()
-		return
-	}
-	r.Totals.Accepted.Add(1)
-	r.mu.Lock()
-	if r.conns == nil {
-		r.conns = map[*conn]struct{}{}
-	}
-	r.conns[c] = struct{}{}
-	r.mu.Unlock()
-	r.running.Go(func() {
-		c.run(ctx)
-		r.mu.Lock()
-		delete(r.conns, c)
-		r.mu.Unlock()
-	})
 }
 
 // freshGrace is how long Drain lets a new connection take to send its first request.
@@ -148,12 +83,20 @@ func (r *Relay) Drain(ctx context.Context) {
 			return
 		}
 		late := time.Since(start) > freshGrace
-		r.eachConn(func(c *conn) {
-			if c.state.CompareAndSwap(idle, dismissed) || late && c.state.CompareAndSwap(fresh, dismissed) {
-				c.sock.Reads.Interrupt()
-			}
-		})
+		r.eachConn(func(c *conn) { c.dismissIfIdle(late) })
 	}
+}
+
+// Retire closes a listener that a reload has removed. Its idle connections
+// close too, and the others after their present request.
+func (r *Relay) Retire(l *Listener) {
+	l.retired.Store(true)
+	_ = l.Close() // nothing is lost with a listener
+	r.eachConn(func(c *conn) {
+		if c.listener == l {
+			c.dismissIfIdle(false)
+		}
+	})
 }
 
 // Wait returns once every connection's goroutine has ended.

@@ -29,6 +29,9 @@ func (c *conn) tunnel(x *exchange) {
 	}
 	client, server := c.front.Timeouts.Client, req.backend.Timeouts.Server
 	t := tunnel{timeout: cmp.Or(req.backend.Timeouts.Tunnel, min(client, server), client, server)}
+	if !req.txn.Banned(clock.Now()) { // or else the rules exempt this client from its ban
+		defer c.relay.tunnels.add(c)()
+	}
 	var wg sync.WaitGroup
 	wg.Go(func() { t.copy(x.origin.Conn, c.sock, &req.stream) })
 	req.log.bytes += t.copy(c.sock, x.origin.Conn, &x.stream)
@@ -62,6 +65,38 @@ func (t *tunnel) read(from *socket.Conn, buf []byte) ([]byte, error) {
 		timeout = t.timeout - clock.Now().Sub(clock.Time(t.active.Load()))
 		if !socket.IsTimeout(err) || from.Reads.Interrupted() || timeout <= 0 {
 			return buf[:n], err
+		}
+	}
+}
+
+// tunnels holds the connections that have become tunnels, where no rule runs again.
+type tunnels struct {
+	mu   sync.Mutex
+	open map[*conn]struct{}
+}
+
+func (all *tunnels) add(c *conn) (remove func()) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.open == nil {
+		all.open = map[*conn]struct{}{}
+	}
+	all.open[c] = struct{}{}
+	return func() {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		delete(all.open, c)
+	}
+}
+
+// CloseBannedTunnels ends the tunnels of clients that have been banned since.
+func (r *Relay) CloseBannedTunnels() {
+	r.tunnels.mu.Lock()
+	defer r.tunnels.mu.Unlock()
+	now := clock.Now()
+	for c := range r.tunnels.open {
+		if c.req.txn.Banned(now) {
+			c.sock.Shutdown()
 		}
 	}
 }

@@ -6,35 +6,61 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
+	"strings"
 
 	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/stick"
 )
 
 // action is what a rule does when its condition holds.
 type action struct {
-	effect  func(*Session) // may be nil
-	outcome outcome
+	effect  func(*Transaction) // may be nil
+	outcome Outcome
+	// reply is nil if the answer is the error page for the rule's status.
+	reply         func(*Transaction) *http1.Reply
+	countsAsError bool
 }
 
-// actionSpec is one action keyword. build takes the arguments that it knows,
-// fills in the rule and returns the others.
+// actionBuilder takes the arguments that it knows, fills in the rule and returns the others.
+type actionBuilder func(c *sectionCompiler, rule *Rule, when phase, args []string) (rest []string, err error)
+
+// actionSpec is one action keyword.
 type actionSpec struct {
 	phases  phase
-	outcome outcome
-	build   func(c *sectionCompiler, rule *Rule, when phase, args []string) (rest []string, err error)
+	outcome Outcome
+	build   actionBuilder // may be nil
 }
 
-// actions holds every action by name.
+const onHTTP = onRequest | onResponse
+
+// actions holds every action by name. One that has a "(" takes arguments there.
 var actions = map[string]actionSpec{
-	"accept":    {onConnection, accept, nil},
-	"reject":    {onConnection, refuse, nil},
-	"allow":     {onRequest, accept, nil},
-	"deny":      {onRequest, refuse, buildDeny},
-	"track-sc0": track(0),
-	"track-sc1": track(1),
-	"track-sc2": track(2),
+	"accept":      {beforeRequest | onContent, accept, nil},
+	"allow":       {onHTTP, accept, nil},
+	"reject":      {beforeRequest | withRequest, Reject, nil},
+	"silent-drop": {beforeRequest | withRequest, Drop, nil},
+	"deny":        {onRequest, Answer, denial(http.StatusForbidden)},
+	"tarpit":      {onRequest, Tarpit, denial(http.StatusInternalServerError)},
+	"return":      {onRequest, Answer, buildReturn},
+	"redirect":    {onRequest, Answer, buildRedirect},
+
+	"track-sc0":    {always, carryOn, track(0)},
+	"track-sc1":    {always, carryOn, track(1)},
+	"track-sc2":    {always, carryOn, track(2)},
+	"sc-inc-gpc0(": {always, carryOn, raise(counterAccess{stick.GPC0, raiseGPC0})},
+	"sc-inc-gpc1(": {always, carryOn, raise(counterAccess{stick.GPC1, raiseGPC1})},
+	"sc-set-gpt0(": {always, carryOn, buildSetTag},
+
+	"set-src":    {withRequest, carryOn, buildSetSource},
+	"set-var(":   {withRequest | onResponse, carryOn, buildSetVariable},
+	"set-header": {onHTTP, carryOn, editHeader(true, true)},
+	"add-header": {onHTTP, carryOn, editHeader(false, true)},
+	"del-header": {onHTTP, carryOn, editHeader(true, false)},
+
+	"capture":       {withRequest | onResponse, carryOn, skipped("the access log has a fixed form")},
+	"set-log-level": {withRequest | onResponse, carryOn, skipped("the access log has no levels")},
+	"set-nice":      {withRequest | onResponse, carryOn, skipped("requests have no priorities")},
 }
 
 func (c *sectionCompiler) compileAction(rule *Rule, when phase, words []string) (err error) {
@@ -42,13 +68,19 @@ func (c *sectionCompiler) compileAction(rule *Rule, when phase, words []string) 
 		return errors.New(`the rule has a condition but no action; add one before "if"`)
 	}
 	name, rest := words[0], words[1:]
-	spec := actions[name]
-	if spec.phases&when == 0 {
-		known := slices.DeleteFunc(slices.Collect(maps.Keys(actions)), func(name string) bool { return actions[name].phases&when == 0 })
-		return fmt.Errorf("the action %q is not supported here; %s", name, config.Suggest(name, known, "remove the rule"))
+	c.action = name
+	if name, c.callArgs, err = config.SplitCall(name); err != nil {
+		return err
 	}
-	rule.outcome = spec.outcome
-	if spec.build != nil {
+	spec, called := actions[name+"("]
+	if !called {
+		spec, err = actions[name], atMost(0, c.callArgs)
+	}
+	if spec.phases&when == 0 {
+		return unknownAction(name, when)
+	}
+	rule.outcome, rule.Refuses = spec.outcome, spec.outcome > accept
+	if err == nil && spec.build != nil {
 		rest, err = spec.build(c, rule, when, rest)
 	}
 	if err == nil && len(rest) > 0 {
@@ -57,51 +89,29 @@ func (c *sectionCompiler) compileAction(rule *Rule, when phase, words []string) 
 	return err
 }
 
-func buildDeny(_ *sectionCompiler, rule *Rule, _ phase, args []string) ([]string, error) {
-	rule.Status = http.StatusForbidden
-	if len(args) == 0 || args[0] != "deny_status" && args[0] != "status" {
-		return args, nil
+func unknownAction(name string, when phase) error {
+	var known []string
+	for _, other := range slices.Sorted(maps.Keys(actions)) {
+		if actions[other].phases&when != 0 {
+			known = append(known, strings.TrimSuffix(other, "("))
+		}
 	}
-	if len(args) == 1 {
-		return nil, fmt.Errorf("%q needs a status; write it like \"deny_status 429\"", args[0])
+	wayOut := config.Suggest(name, known, "remove the rule")
+	if meant, ok := map[string]string{"deny": "reject", "allow": "accept", "accept": "allow"}[name]; ok && actions[meant].phases&when != 0 {
+		wayOut = fmt.Sprintf("use %q", meant)
 	}
-	rule.Status, _ = strconv.Atoi(args[1])
-	if rule.Status != http.StatusOK && rule.Status < http.StatusBadRequest || http.StatusText(rule.Status) == "" {
-		return nil, fmt.Errorf("%q is not a status to deny with; use 200, or a 4xx or 5xx such as 429", args[1])
-	}
-	return args[2:], nil
+	return fmt.Errorf("the action %q is not supported here; %s", name, wayOut)
 }
 
-func track(slot int) actionSpec {
-	return actionSpec{onConnection | onRequest, carryOn, func(c *sectionCompiler, rule *Rule, when phase, args []string) ([]string, error) {
-		if len(args) == 0 {
-			return nil, fmt.Errorf("\"track-sc%d\" needs a key; write it like \"track-sc%[1]d src\"", slot)
-		}
-		if args[0] != "src" {
-			return nil, fmt.Errorf("tracking by %q is not supported; track \"src\"", args[0])
-		}
-		name := c.section.Name
-		if args = args[1:]; len(args) > 0 && args[0] == "table" {
-			if len(args) == 1 {
-				return nil, errors.New(`"table" needs a name; write it like "table Abuse"`)
-			}
-			name, args = args[1], args[2:]
-		}
-		table, err := c.table(name)
-		if err != nil {
-			return nil, err
-		}
-		c.tracks[rule], c.tracked[table] = tracker{when, slot, table}, true
-		counters := stick.Connection
-		if when == onRequest {
-			counters |= stick.Request // it starts too late for CountRequest
-		}
-		rule.effect = func(s *Session) {
-			if s.slots[slot] == nil { // the first track on a slot wins
-				s.slots[slot] = table
-				s.track(table, counters)
-			}
-		}
-		return args, nil
-	}}
+// incomplete is the error for an action that lacks arguments.
+func incomplete(example string) error {
+	name, _, _ := strings.Cut(example, " ")
+	return fmt.Errorf("%q is incomplete; write it like %q", name, example)
+}
+
+func skipped(why string) actionBuilder {
+	return func(c *sectionCompiler, rule *Rule, _ phase, _ []string) ([]string, error) {
+		c.report.Addf(config.Notice, rule.Pos, "the rule's action is skipped: %s", why)
+		return nil, nil
+	}
 }

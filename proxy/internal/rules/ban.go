@@ -1,45 +1,115 @@
 package rules
 
 import (
+	"cmp"
+	"net/netip"
+	"strings"
+
 	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/stick"
 )
 
 // Ban is a rule raising a client's gpc0 to the table's ban level.
 type Ban struct {
-	Table *stick.Table
-	Rule  *Rule
-	GPC0  uint32
-	End   clock.Time
+	Table  *stick.Table
+	Key    stick.Key
+	Client netip.Addr
+	Rule   *Rule
+	GPC0   uint32
+	End    clock.Time
 	// Counter is empty unless the rule had held a counter's Reading against a Threshold.
 	Counter            string
 	Reading, Threshold int64
+	// These are empty without a request. The query is left out, since it often holds secrets.
+	Method, Host, Path, Agent string
 }
 
 // TakeBans returns the bans made since the last call.
-func (s *Session) TakeBans() []Ban {
-	bans := s.bans
-	s.bans = nil
+func (t *Transaction) TakeBans() []Ban {
+	bans := t.bans
+	t.bans = nil
 	return bans
 }
 
-func raiseGPC0(s *Session, table *stick.Table) uint32 {
-	if s.probing {
-		return table.Read(s.Key, stick.GPC0, s.now) + 1
+func raiseGPC0(t *Transaction, s *slot) uint32 {
+	if t.mode != counting {
+		return s.table.Read(s.key, stick.GPC0, t.now) + 1
 	}
-	gpc0 := table.Raise(s.Key, s.rule.Reason, s.now)
-	if gpc0 != table.BanAt() {
+	if !s.table.Stores(stick.GPC0) {
+		t.track(s, 1<<stick.GPC0Rate)
+		return 0
+	}
+	gpc0 := s.table.Raise(s.key, t.rule.Reason, t.now)
+	if gpc0 != s.table.BanAt() {
 		return gpc0
 	}
-	entry, _ := table.Get(s.Key, s.now)
-	ban := Ban{Table: table, Rule: s.rule, GPC0: gpc0, End: entry.End}
-	for _, r := range s.readings.list[:s.readings.n] {
+	entry, _ := s.table.Get(s.key, t.now)
+	ban := Ban{Table: s.table, Key: s.key, Client: t.Client, Rule: t.rule, GPC0: gpc0, End: entry.End}
+	for _, r := range t.readings.list[:t.readings.n] {
 		// A reading that time will undo is what the client is being banned for.
 		if f := r.test.fetch.counter; f.counter != stick.GPC0 && r.fallsBackAt() >= 0 {
 			ban.Counter, ban.Reading, ban.Threshold = f.counter.String(), r.sample, r.test.comparisons[0].limit.Load()
 			break
 		}
 	}
-	s.bans = append(s.bans, ban)
+	if r := t.anyRequest(); r != nil {
+		ban.Method, ban.Host, ban.Path, ban.Agent = excerpt(r.Method), excerpt(r.Host), excerpt(r.Path), excerpt(r.Get("user-agent"))
+	}
+	t.bans = append(t.bans, ban)
 	return gpc0
+}
+
+const maxExcerpt = 256
+
+func excerpt(text []byte) string {
+	if len(text) > maxExcerpt {
+		return strings.ToValidUTF8(string(text[:maxExcerpt]), "\uFFFD") + "…"
+	}
+	return strings.ToValidUTF8(string(text), "\uFFFD")
+}
+
+var userAgent = []byte("User-Agent")
+
+// keepRequest copies what response rules, and their bans, can still know of the request.
+func (t *Transaction) keepRequest() {
+	keep := func(text []byte) []byte { return t.keep(text[:min(len(text), maxExcerpt+1)]) }
+	r := t.request
+	t.kept = http1.Request{Head: http1.Head{HTTP10: r.HTTP10, Fields: t.kept.Fields[:0]}, Method: keep(r.Method), Host: keep(r.Host), Path: keep(r.Path)}
+	t.kept.Add(userAgent, keep(r.Get("user-agent")))
+}
+
+// keep returns a copy that lasts as long as the transaction.
+func (t *Transaction) keep(text []byte) []byte {
+	t.scratch = append(t.scratch, text...)
+	return t.scratch[len(t.scratch)-len(text):]
+}
+
+// anyRequest returns the request or, in a response rule, what was kept of it.
+func (t *Transaction) anyRequest() *http1.Request {
+	if t.response != nil {
+		return cmp.Or(t.request, &t.kept)
+	}
+	return t.request
+}
+
+// Banned reports whether the client of a request that passed is banned by now,
+// in a table that its rules track or read. It only reads the Transaction.
+func (t *Transaction) Banned(now clock.Time) bool {
+	banned := func(table *stick.Table, key stick.Key) bool {
+		return table != nil && table.BanAt() != 0 && table.Bans(table.Read(key, stick.GPC0, now))
+	}
+	for _, s := range t.slots {
+		if banned(s.table, s.key) {
+			return true
+		}
+	}
+	for _, l := range [...]*lists{&t.front.lists, t.backend} {
+		for _, table := range l.bySource {
+			if !t.anonymous && banned(table, t.key) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -8,6 +8,9 @@ import (
 
 // updateBanAt tells each table the lowest gpc0 that a rule refuses.
 func (p *Program) updateBanAt() {
+	if !p.active.Load() {
+		return
+	}
 	banAt := map[*stick.Table]uint32{}
 	for t := range p.refusingTests {
 		f := t.fetch.counter
@@ -37,7 +40,7 @@ func (p *Program) refusingTests(yield func(signedTest) bool) {
 	seen := map[term]bool{}
 	for _, rule := range p.rules {
 		for a, positive := range rule.acls {
-			if rule.outcome != refuse || seen[term{a, !positive}] {
+			if !rule.Refuses || seen[term{a, !positive}] {
 				continue
 			}
 			seen[term{a, !positive}] = true

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 
 	"stickler/proxy/internal/config"
@@ -23,33 +24,61 @@ type sectionCompiler struct {
 	*compiler
 	section  *config.Section
 	acls     map[string]*acl
-	tests    []*test
+	counters []placedFetch
+
 	line     config.Line // the one being compiled
+	action   string      // its action, as written
+	callArgs []string    // what that has in parentheses
+	keyed    bool        // the fetch being compiled makes a table's key
+
 	frontend Frontend
 	// atConnect and atRequest are what the slots may hold when its rules run.
 	atConnect, atRequest slotTables
 }
 
-// Compile compiles cfg's rules against its tables. The Program may be run only
-// if the report holds no error.
-func Compile(cfg *config.Config, tables map[string]*stick.Table, keying stick.Keying, report *config.Report) *Program {
+// placedFetch is a use of a counter.
+type placedFetch struct {
+	config.Pos
+	*fetch
+}
+
+// Setting is what a config's rules depend on beyond the file.
+type Setting struct {
+	// Tables holds a table for each section that declares one.
+	Tables map[string]*stick.Table
+	Keying stick.Keying
+	Trust  *Trust
+}
+
+// Compile compiles cfg's rules. The Program may be activated and run only if
+// the report holds no error.
+func Compile(cfg *config.Config, setting Setting, report *config.Report) *Program {
 	c := &compiler{
-		Program: &Program{Frontends: map[*config.Section]*Frontend{}, tables: tables},
+		Program: &Program{Frontends: map[*config.Section]*Frontend{}, tables: setting.Tables, defined: map[*stick.Table]stick.Config{}},
 		config:  cfg, report: report, ids: map[string]int{},
 		tracks: map[*Rule]tracker{}, routedTo: map[*config.Section]bool{}, tracked: map[*stick.Table]bool{},
 	}
 	sections := make([]*sectionCompiler, len(cfg.Sections))
 	for i, section := range cfg.Sections {
-		sections[i] = &sectionCompiler{compiler: c, section: section, acls: map[string]*acl{}, frontend: Frontend{keying: keying}}
+		sections[i] = &sectionCompiler{compiler: c, section: section, acls: map[string]*acl{}, frontend: Frontend{
+			lists: lists{section: section, forwardFor: newForwardFor(section.ForwardFor)}, keying: setting.Keying, trust: setting.Trust,
+		}}
+		if section.Table != nil {
+			c.defined[c.tables[section.Name]] = section.Table.Config
+		}
 		sections[i].compile()
 	}
 	if report.Failed() {
 		return c.Program
 	}
+	refusesAll := make([]bool, len(sections))
+	for i, s := range sections {
+		refusesAll[i] = s.frontend.refusesAll()
+	}
 	for i, s := range sections {
 		for r := range s.frontend.routes {
 			if route := &s.frontend.routes[r]; route.backend != i { // a listen section's rules run once
-				route.request = sections[route.backend].frontend.request
+				route.lists, route.Refuses = &sections[route.backend].frontend.lists, refusesAll[route.backend]
 				c.routedTo[sections[route.backend].section] = true
 			}
 		}
@@ -62,8 +91,21 @@ func Compile(cfg *config.Config, tables map[string]*stick.Table, keying stick.Ke
 		s.bindTables()
 		s.warn()
 	}
-	c.updateBanAt()
 	return c.Program
+}
+
+// refusesAll reports whether a backend is one that only turns clients away.
+func (l *lists) refusesAll() bool {
+	for _, list := range [][]*Rule{l.content, l.request} {
+		for _, rule := range list {
+			if rule.Refuses && len(rule.clauses) == 0 {
+				return true
+			} else if rule.outcome != carryOn && !rule.Refuses {
+				break
+			}
+		}
+	}
+	return false
 }
 
 func (c *sectionCompiler) compile() {
@@ -74,11 +116,17 @@ func (c *sectionCompiler) compile() {
 		if c.report.Full(config.Error) {
 			return
 		}
-		switch words := c.line.Words; words[0] {
+		switch f, words := &c.frontend, c.line.Words; words[0] {
 		case "tcp-request":
-			c.frontend.connection = append(c.frontend.connection, c.compileRule(onConnection, words[2:]))
+			when := map[string]phase{"connection": onConnection, "session": onSession, "content": onContent}[words[1]]
+			list := map[phase]*[]*Rule{onConnection: &f.connection, onSession: &f.session, onContent: &f.content}[when]
+			*list = append(*list, c.compileRule(when, words[2:]))
 		case "http-request":
-			c.frontend.request = append(c.frontend.request, c.compileRule(onRequest, words[1:]))
+			f.request = append(f.request, c.compileRule(onRequest, words[1:]))
+		case "redirect":
+			f.redirects = append(f.redirects, c.compileRule(onRequest, words))
+		case "http-response":
+			f.response = append(f.response, c.compileRule(onResponse, words[1:]))
 		case "use_backend":
 			if name, _ := splitCondition(words[1:]); len(name) == 0 {
 				c.report.Addf(config.Error, c.line.Pos, `"use_backend" has no backend; put a backend's name before %q`, words[1])
@@ -86,6 +134,12 @@ func (c *sectionCompiler) compile() {
 			}
 			c.compileRoute(words[1], words[2:])
 		}
+	}
+	if line := c.section.MonitorURI; line != nil {
+		c.line = *line
+		rule := c.newRule(onRequest, []string{"if", "{", "pathq", "--", line.Words[1], "}"})
+		rule.outcome, rule.Status = Answer, http.StatusOK
+		c.frontend.monitor = []*Rule{rule}
 	}
 	switch line := c.section.DefaultBackend; {
 	case line != nil && c.section.Kind&config.Frontend != 0:
@@ -113,26 +167,34 @@ func (c *sectionCompiler) compileACL(name string, words []string) error {
 	}
 	t, err := c.compileTest(c.line.Pos, name, words)
 	if err == nil {
-		c.acls[name].tests = append(c.acls[name].tests, t)
+		c.acls[name].add(t)
 	}
 	return err
 }
 
 // newRule returns a rule for the present line, with its condition but no action.
-func (c *sectionCompiler) newRule(conditionWords []string) *Rule {
+func (c *sectionCompiler) newRule(when phase, conditionWords []string) *Rule {
 	rule := &Rule{Pos: c.line.Pos, Text: c.line.Text()}
 	rule.Reason = fmt.Sprintf("%s (%s)", rule.Text, rule.Where())
 	var err error
 	rule.condition, err = c.compileCondition(conditionWords, rule)
 	c.report.Fail(rule.Pos, err)
+	for a := range rule.acls {
+		if rule.usesTable = rule.usesTable || a.usesTable; a.used&when == 0 {
+			a.used |= when
+			for _, t := range a.tests {
+				c.use(t.fetch, rule, when)
+			}
+		}
+	}
+	c.rules = append(c.rules, rule)
 	return rule
 }
 
 func (c *sectionCompiler) compileRule(when phase, words []string) *Rule {
 	actionWords, conditionWords := splitCondition(words)
-	rule := c.newRule(conditionWords)
+	rule := c.newRule(when, conditionWords)
 	c.report.Fail(rule.Pos, c.compileAction(rule, when, actionWords))
-	c.rules = append(c.rules, rule)
 	return rule
 }
 
@@ -142,10 +204,12 @@ func (c *sectionCompiler) compileRoute(name string, words []string) {
 		c.report.Addf(config.Error, c.line.Pos, `%q after %q is not supported; remove it, or put "if" before a condition`, extra[0], name)
 	}
 	backend, declared := c.config.Backends[name]
-	if !declared {
+	if strings.Contains(name, "%[") {
+		c.report.Addf(config.Error, c.line.Pos, `choosing a backend by %q is not supported; write a "use_backend" line with a condition for each`, name)
+	} else if !declared {
 		c.report.Addf(config.Error, c.line.Pos, "there is no backend %q; %s", name, config.SuggestName(name, c.config.Backends, "declare it"))
 	}
-	c.frontend.routes = append(c.frontend.routes, route{condition: c.newRule(conditionWords).condition, backend: backend})
+	c.frontend.routes = append(c.frontend.routes, route{c.newRule(onRequest, conditionWords), backend, noLists})
 }
 
 func (c *compiler) table(name string) (*stick.Table, error) {

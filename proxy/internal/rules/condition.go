@@ -13,7 +13,7 @@ import (
 type test struct {
 	config.Pos
 	fetch   *fetch
-	matches func(*Session) bool
+	matches func(*Transaction) bool
 	// comparisons are the numbers that an integer fetch is held against.
 	comparisons []*comparison
 }
@@ -21,7 +21,9 @@ type test struct {
 // acl holds if any of its tests does.
 type acl struct {
 	tests []*test
-	used  bool
+	used  phase // when the rules that use it run
+	// usesTable is whether a test does.
+	usesTable bool
 }
 
 type term struct {
@@ -37,39 +39,61 @@ type condition struct {
 	owner   *Rule // what a side effect gives as its reason
 }
 
-func (c *condition) holds(s *Session) bool {
-	s.readings.n = 0
+func (c *condition) holds(tx *Transaction) bool {
+	tx.readings.n = 0
 	if len(c.clauses) == 0 {
 		return true
 	}
-	s.rule = c.owner
+	tx.rule = c.owner
 	for _, clause := range c.clauses {
-		if allHold(clause, s) {
+		if allHold(clause, tx) {
 			return !c.unless
 		}
 		if !c.unless {
-			s.readings.n = 0 // a clause that failed explains nothing
+			tx.readings.n = 0 // a clause that failed explains nothing
 		}
 	}
 	return c.unless
 }
 
-func allHold(clause []term, s *Session) bool {
+func allHold(clause []term, tx *Transaction) bool {
 	for _, t := range clause {
-		if t.holds(s) == t.negated {
+		if t.holds(tx) == t.negated {
 			return false
 		}
 	}
 	return true
 }
 
-func (a *acl) holds(s *Session) bool {
+func (a *acl) add(t *test) {
+	a.tests, a.usesTable = append(a.tests, t), a.usesTable || t.fetch.usesTable
+}
+
+func (a *acl) holds(tx *Transaction) bool {
 	for _, t := range a.tests {
-		if t.matches(s) {
+		if t.matches(tx) {
 			return true
 		}
 	}
 	return false
+}
+
+// mayHold is false only if the condition is sure to fail for every request on a connection.
+func (c *condition) mayHold(tx *Transaction) bool {
+	for a := range c.acls {
+		if !a.knownAtConnect() {
+			return c.unless || slices.ContainsFunc(c.clauses, func(clause []term) bool { return mayAllHold(clause, tx) })
+		}
+	}
+	return c.holds(tx)
+}
+
+func mayAllHold(clause []term, tx *Transaction) bool {
+	return !slices.ContainsFunc(clause, func(t term) bool { return t.knownAtConnect() && t.holds(tx) == t.negated })
+}
+
+func (a *acl) knownAtConnect() bool {
+	return !slices.ContainsFunc(a.tests, func(t *test) bool { return t.fetch.phases != 0 || t.fetch.usesTable })
 }
 
 // acls iterates over c's ACLs, each with whether a match argues for c holding.
@@ -120,7 +144,7 @@ func (c *sectionCompiler) compileCondition(words []string, owner *Rule) (conditi
 			}
 			inline := &acl{}
 			if t, err := c.compileTest(owner.Pos, "", words[1:end]); err == nil {
-				inline.tests = []*test{t}
+				inline.add(t)
 			} else {
 				c.report.Fail(owner.Pos, err)
 			}
@@ -142,8 +166,11 @@ func (c *sectionCompiler) compileCondition(words []string, owner *Rule) (conditi
 // namedACL reports an unknown name and carries on, so that the rest of the line is checked too.
 func (c *sectionCompiler) namedACL(pos config.Pos, name string) *acl {
 	if a := c.acls[name]; a != nil {
-		a.used = true
 		return a
+	}
+	if test, ok := predefined[name]; ok {
+		c.report.Fail(pos, c.compileACL(name, strings.Fields(test)))
+		return c.acls[name]
 	}
 	wayOut := config.SuggestName(name, c.acls, `declare it with an "acl" line in this section`)
 	if name == "&&" || strings.EqualFold(name, "and") {

@@ -16,12 +16,14 @@ type readings struct {
 
 type reading struct {
 	test   *test
+	table  *stick.Table
+	key    stick.Key
 	sample int64
 }
 
-func (r *readings) add(t *test, sample int64) {
-	if t.fetch.counter != nil && r.n < len(r.list) {
-		r.list[r.n] = reading{t, sample}
+func (r *readings) add(t *test, from slot, sample int64) {
+	if t.fetch.counter != nil && from.table != nil && r.n < len(r.list) {
+		r.list[r.n] = reading{t, from.table, from.key, sample}
 		r.n++
 	}
 }
@@ -43,40 +45,34 @@ func (r reading) fallsBackAt() int64 {
 // explain finds the table behind a refusal and how long it will last: to the
 // end of a ban if there is one, and otherwise until the first of the counters
 // that caused it has fallen back.
-func (s *Session) explain(rule *Rule) Refusal {
-	refusal := Refusal{Rule: rule, Until: clock.Never}
-	readings := s.readings.list[:s.readings.n]
-	var asked [len(s.readings.list)]*stick.Table
+func (t *Transaction) explain(v *Verdict) {
+	readings := t.readings.list[:t.readings.n]
 	for i, r := range readings {
-		table := r.test.fetch.counter.tableFor(s)
-		if slices.Contains(asked[:i], table) {
+		if slices.ContainsFunc(readings[:i], func(earlier reading) bool { return earlier.table == r.table && earlier.key == r.key }) {
 			continue
 		}
-		asked[i] = table
-		if end, banned := s.refuse(table); banned && (refusal.Table == nil || end > refusal.Until) {
-			refusal.Table, refusal.Until = table, end
+		if end, banned := t.refuse(r); banned && (v.Table == nil || end > v.Until) {
+			v.Table, v.Key, v.Until = r.table, r.key, end
 		}
 	}
-	if refusal.Table != nil {
-		return refusal
+	if v.Table != nil {
+		return
 	}
 	for _, r := range readings {
 		f := r.test.fetch.counter
 		if limit := r.fallsBackAt(); limit >= 0 && f.change == nil {
-			table := f.tableFor(s)
-			if until := table.FallsTo(s.Key, f.counter, limit, s.now); until <= refusal.Until {
-				refusal.Table, refusal.Until = table, until
+			if until := r.table.FallsTo(r.key, f.counter, limit, t.now); until <= v.Until {
+				v.Table, v.Key, v.Until = r.table, r.key, until
 			}
 		}
 	}
-	return refusal
 }
 
-// refuse reports whether the client is banned in table, and until when.
-func (s *Session) refuse(table *stick.Table) (end clock.Time, banned bool) {
-	if s.probing {
-		e, _ := table.Get(s.Key, s.now)
-		return e.End, table.Bans(e.GPC0)
+// refuse reports whether the client is banned where a reading came from, and until when.
+func (t *Transaction) refuse(r reading) (end clock.Time, banned bool) {
+	if t.mode != counting {
+		e, _ := r.table.Get(r.key, t.now)
+		return e.End, r.table.Bans(e.GPC0)
 	}
-	return table.Refuse(s.Key, s.now)
+	return r.table.Refuse(r.key, t.now)
 }

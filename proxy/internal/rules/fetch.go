@@ -6,152 +6,235 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"stickler/proxy/internal/config"
-	"stickler/proxy/internal/stick"
 )
 
-// fetch is a compiled sample fetch. Exactly one of its functions is set. A
-// false result means no sample, which matches no pattern at all.
+// A getter's false result means no sample, which matches no pattern at all.
+type (
+	integerGetter func(*Transaction) (int64, bool)
+	addressGetter func(*Transaction) (netip.Addr, bool)
+	// A textGetter's result is not to be changed.
+	textGetter func(*Transaction) ([]byte, bool)
+)
+
+// fetch is a compiled sample fetch with its converters. Exactly one getter is set.
 type fetch struct {
 	word string // as written
 
-	integer func(*Session) (int64, bool)
-	address func(*Session) (netip.Addr, bool)
-	boolean func(*Session) bool
+	integer integerGetter
+	address addressGetter
+	text    textGetter
+	boolean bool // the integer is 0 or 1, and needs no pattern
 
-	counter *counterFetch // set if it reads a table
+	// occurrences is set for what a message can hold several of. It appends them
+	// all, and the getter then works on the Transaction's occurrence.
+	occurrences func(t *Transaction, dst [][]byte) [][]byte
+	// takesFirst makes the first occurrence the value, where one is needed, and not the last.
+	takesFirst bool
+
+	phases    phase         // when it can have a sample; zero for always
+	counter   *counterFetch // set if the sample is a counter's reading
+	usesTable bool
+	method    string // the match that the ACL keyword implies, as path_beg does
 }
 
 type fetchBuilder func(c *sectionCompiler, args []string) (*fetch, error)
 
 // fetches holds every sample fetch by name.
-var fetches = withCounterFetches(map[string]fetchBuilder{
-	"src":          plain(fetch{address: func(s *Session) (netip.Addr, bool) { return s.Source, true }}),
-	"always_true":  plain(fetch{boolean: func(*Session) bool { return true }}),
-	"always_false": plain(fetch{boolean: func(*Session) bool { return false }}),
+var fetches = merged(counterFetches(), httpFetches(), map[string]fetchBuilder{
+	"src":          buildSource,
+	"fc_src":       plain(fetch{address: func(t *Transaction) (netip.Addr, bool) { return t.session.Peer, true }}),
+	"src_port":     plain(fetch{integer: func(t *Transaction) (int64, bool) { return int64(t.session.Source.Port()), true }}),
+	"dst_port":     plain(fetch{integer: func(t *Transaction) (int64, bool) { return int64(t.session.Destination.Port()), true }}),
+	"ssl_fc":       truth(0, func(t *Transaction) bool { return t.session.TLS }),
+	"ssl_fc_sni":   plain(fetch{phases: withRequest | onResponse, text: serverName}),
+	"fe_name":      plain(fetch{text: func(t *Transaction) ([]byte, bool) { return t.keepString(t.front.section.Name), true }}),
+	"always_true":  truth(0, func(*Transaction) bool { return true }),
+	"always_false": truth(0, func(*Transaction) bool { return false }),
+	"wait_end":     buildWaitEnd,
+	"str":          buildString,
+	"int":          buildInteger,
+	"date":         buildDate,
+	"var":          buildVariable,
 })
 
-// counterAccesses holds the ways to use a counter. Each is a fetch under the
-// prefixes src_, sc_ and sc0_ to sc2_.
-var counterAccesses = map[string]counterAccess{
-	"get_gpc0":      {counter: stick.GPC0},
-	"inc_gpc0":      {counter: stick.GPC0, change: raiseGPC0},
-	"conn_cnt":      {counter: stick.ConnCount},
-	"conn_rate":     {counter: stick.ConnRate},
-	"http_req_cnt":  {counter: stick.RequestCount},
-	"http_req_rate": {counter: stick.RequestRate},
-}
-
-type counterAccess struct {
-	counter stick.Counter
-	// change is the side effect, and returns the sample. Without it the counter is only read.
-	change func(*Session, *stick.Table) uint32
-}
-
-func plain(f fetch) fetchBuilder {
-	return func(_ *sectionCompiler, args []string) (*fetch, error) {
-		if len(args) > 0 {
-			return nil, fmt.Errorf("the argument %q is not needed; remove it", args[0])
-		}
-		copied := f
-		return &copied, nil
-	}
-}
-
-func (c *sectionCompiler) compileFetch(word string) (*fetch, error) {
-	name, args, err := config.SplitCall(word)
-	if err != nil {
-		return nil, err
-	}
-	build, ok := fetches[name]
-	if !ok {
-		return nil, fmt.Errorf("the fetch %q is not supported; %s", name, config.Suggest(name, slices.Collect(maps.Keys(fetches)), "remove it"))
-	}
-	f, err := build(c, args)
-	if err != nil {
-		return nil, fmt.Errorf("in %q, %w", word, err)
-	}
-	f.word = word
-	return f, nil
-}
-
-// bySource stands for the slot of a src_ fetch, which needs none.
-const bySource = -1
-
-// counterFetch is a counterAccess bound to a slot, a table or both.
-type counterFetch struct {
-	counterAccess
-	slot  int
-	table *stick.Table // nil for the table that the slot tracks
-	// tables are those that it may meet at run time.
-	tables []*stick.Table
-}
-
-func withCounterFetches(all map[string]fetchBuilder) map[string]fetchBuilder {
-	for suffix, access := range counterAccesses {
-		for slot := bySource; slot < numSlots; slot++ {
-			prefix := "sc" + strconv.Itoa(slot) + "_"
-			if slot == bySource {
-				prefix = "src_"
-			}
-			all[prefix+suffix] = func(c *sectionCompiler, args []string) (*fetch, error) {
-				return c.compileCounterFetch(access, slot, args)
-			}
-		}
-		all["sc_"+suffix] = func(c *sectionCompiler, args []string) (*fetch, error) {
-			slot, err := parseSlot(args)
-			if err != nil {
-				return nil, err
-			}
-			return c.compileCounterFetch(access, slot, args[1:])
-		}
+func merged[V any](tables ...map[string]V) map[string]V {
+	all := map[string]V{}
+	for _, table := range tables {
+		maps.Copy(all, table)
 	}
 	return all
 }
 
-func parseSlot(args []string) (int, error) {
+func plain(f fetch) fetchBuilder {
+	return func(_ *sectionCompiler, args []string) (*fetch, error) { return new(f), atMost(0, args) }
+}
+
+func truth(when phase, holds func(*Transaction) bool) fetchBuilder {
+	return plain(fetch{boolean: true, phases: when, integer: func(t *Transaction) (int64, bool) {
+		if holds(t) {
+			return 1, true
+		}
+		return 0, true
+	}})
+}
+
+func atMost(n int, args []string) error {
+	if len(args) > n {
+		return fmt.Errorf("the argument %q is not needed; remove it", args[n])
+	}
+	return nil
+}
+
+// argument returns the only argument, or "" if there is none.
+func argument(args []string) (string, error) { return strings.Join(args, ""), atMost(1, args) }
+
+func number(text string) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a whole number; give one", text)
+	}
+	return n, nil
+}
+
+// buildSource gives the real client wherever the address becomes a table's key.
+func buildSource(c *sectionCompiler, args []string) (*fetch, error) {
+	if c.keyed {
+		return &fetch{address: func(t *Transaction) (netip.Addr, bool) { return t.Client, !t.anonymous }}, atMost(0, args)
+	}
+	return &fetch{address: func(t *Transaction) (netip.Addr, bool) {
+		if t.atSocket {
+			return t.session.Peer, true
+		}
+		return t.Client, true
+	}}, atMost(0, args)
+}
+
+func serverName(t *Transaction) ([]byte, bool) {
+	return t.keepString(t.session.ServerName), t.session.ServerName != ""
+}
+
+func (t *Transaction) keepString(text string) []byte {
+	t.scratch = append(t.scratch, text...)
+	return t.scratch[len(t.scratch)-len(text):]
+}
+
+// buildWaitEnd holds at once, and has the wait take place after the rules.
+func buildWaitEnd(c *sectionCompiler, args []string) (*fetch, error) {
+	delay := c.section.InspectDelay
+	return truth(onContent, func(t *Transaction) bool {
+		t.Delay = max(t.Delay, delay)
+		return true
+	})(c, args)
+}
+
+func buildString(_ *sectionCompiler, args []string) (*fetch, error) {
+	text, err := argument(args)
+	value := []byte(text)
+	return &fetch{text: func(*Transaction) ([]byte, bool) { return value, true }}, err
+}
+
+func buildInteger(_ *sectionCompiler, args []string) (*fetch, error) {
+	n, err := number(strings.Join(args, ","))
+	return &fetch{integer: func(*Transaction) (int64, bool) { return n, true }}, err
+}
+
+func buildDate(_ *sectionCompiler, args []string) (_ *fetch, err error) {
+	var offset int64
 	if len(args) > 0 {
-		if slot, err := strconv.Atoi(args[0]); err == nil && slot >= 0 && slot < numSlots {
-			return slot, nil
+		offset, err = number(strings.Join(args, ","))
+	}
+	return &fetch{integer: func(t *Transaction) (int64, bool) { return int64(t.now)/1000 + offset, true }}, err
+}
+
+// splitChain splits a fetch from its converters, at the commas outside parentheses.
+func splitChain(word string) (calls []string) {
+	start, inside := 0, false
+	for i, c := range word {
+		if inside = c == '(' || inside && c != ')'; c == ',' && !inside {
+			calls, start = append(calls, word[start:i]), i+1
 		}
 	}
-	return 0, fmt.Errorf("the first argument is not a slot; give a number from 0 to %d", numSlots-1)
+	return append(calls, word[start:])
 }
 
-func (c *sectionCompiler) compileCounterFetch(access counterAccess, slot int, args []string) (*fetch, error) {
-	f := &counterFetch{counterAccess: access, slot: slot}
-	var err error
-	switch {
-	case len(args) > 1:
-		err = fmt.Errorf("the argument %q is not needed; remove it", args[1])
-	case len(args) == 1:
-		f.table, err = c.table(args[0])
-	case slot == bySource:
-		f.table, err = c.table(c.section.Name)
+// compileFetch compiles a fetch and its converters. keyed is whether the result becomes a table's key.
+func (c *sectionCompiler) compileFetch(word string, keyed bool) (f *fetch, err error) {
+	calls := splitChain(word)
+	c.keyed = keyed || slices.ContainsFunc(calls[1:], readsTable)
+	for i, call := range calls {
+		name, args, err := config.SplitCall(call)
+		if err != nil {
+			return nil, err
+		}
+		if build, ok := fetches[name]; ok && i == 0 {
+			f, err = build(c, args)
+		} else if convert, ok := converters[name]; ok && i > 0 {
+			f.counter, f.boolean = nil, false
+			err = convert(c, f, args)
+		} else if i == 0 {
+			return nil, fmt.Errorf("the fetch %q is not supported; %s", name, config.Suggest(name, slices.Collect(maps.Keys(fetches)), "remove it"))
+		} else {
+			return nil, unknownConverter(name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("in %q, %w", word, err)
+		}
+		f.word = word
 	}
-	return &fetch{integer: f.sample, counter: f}, err
+	return f, nil
 }
 
-// tableFor returns nil if the fetch has no sample in this session.
-func (f *counterFetch) tableFor(s *Session) *stick.Table {
-	table := f.table
-	if f.slot != bySource && (table == nil || s.slots[f.slot] == nil) {
-		table = s.slots[f.slot]
+// compileValue compiles a fetch of which a rule needs one sample.
+func (c *sectionCompiler) compileValue(word string, rule *Rule, when phase) (*fetch, error) {
+	return c.compileSample(word, false, rule, when)
+}
+
+func (c *sectionCompiler) compileSample(word string, keyed bool, rule *Rule, when phase) (*fetch, error) {
+	f, err := c.compileFetch(word, keyed)
+	if err != nil {
+		return nil, err
 	}
-	if table == nil || !table.Stores(f.counter) {
+	c.use(f, rule, when)
+	if f.counter != nil {
+		c.counters = append(c.counters, placedFetch{rule.Pos, f})
+	}
+	if f.occurrences != nil {
+		f.integer, f.address, f.text = picking(f, f.integer), picking(f, f.address), picking(f, f.text)
+	}
+	return f, nil
+}
+
+// use notes that a rule evaluates f.
+func (c *sectionCompiler) use(f *fetch, rule *Rule, when phase) {
+	rule.usesTable = rule.usesTable || f.usesTable
+	if f.phases != 0 && f.phases&when == 0 {
+		wayOut := "move the rule to http-request"
+		if when == onResponse {
+			wayOut = `keep the value with "http-request set-var(txn.NAME)" and read it with "var(txn.NAME)"`
+		} else if f.phases == onResponse {
+			wayOut = "move the rule to http-response"
+		} else if f.phases == onContent {
+			wayOut = "move the rule to tcp-request content"
+		}
+		c.report.Addf(config.Warning, rule.Pos, "%q has no value when this rule runs; %s", f.word, wayOut)
+	}
+}
+
+// picking makes a getter choose its occurrence itself.
+func picking[T any](f *fetch, get func(*Transaction) (T, bool)) func(*Transaction) (T, bool) {
+	if get == nil {
 		return nil
 	}
-	return table
-}
-
-func (f *counterFetch) sample(s *Session) (int64, bool) {
-	switch table := f.tableFor(s); {
-	case table == nil:
-		return 0, false
-	case f.change != nil:
-		return int64(f.change(s, table)), true
-	default:
-		return int64(table.Read(s.Key, f.counter, s.now)), true
+	return func(t *Transaction) (none T, ok bool) {
+		if t.occurrences = f.occurrences(t, t.occurrences[:0]); len(t.occurrences) == 0 {
+			return none, false
+		}
+		if t.occurrence = t.occurrences[len(t.occurrences)-1]; f.takesFirst {
+			t.occurrence = t.occurrences[0]
+		}
+		return get(t)
 	}
 }

@@ -53,7 +53,7 @@ const (
 
 var (
 	alice, bob = netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("2001:db8::1")
-	keying     = stick.Keying{IPv6Bits: 64}
+	keying     = stick.Keying{IPv6Bits: 64, Salt: &stick.Salt{}}
 )
 
 // fixture is a compiled config, a time, and the connection that was opened last.
@@ -64,10 +64,11 @@ type fixture struct {
 	web      *Frontend
 	now      clock.Time
 	session  Session
+	txn      Transaction
 	head     http1.Request
 }
 
-func compileFixture(t interface{ Fatalf(string, ...any) }, lines string) *fixture {
+func compileFixture(t interface{ Fatalf(string, ...any) }, lines string, trusted ...netip.Prefix) *fixture {
 	var report config.Report
 	cfg := config.Parse("f", preamble+lines, &report)
 	tables := map[string]*stick.Table{}
@@ -76,18 +77,22 @@ func compileFixture(t interface{ Fatalf(string, ...any) }, lines string) *fixtur
 			tables[s.Name] = stick.New(s.Table.Config)
 		}
 	}
-	program := Compile(cfg, tables, keying, &report)
+	program := Compile(cfg, Setting{tables, keying, NewTrust(trusted, "")}, &report)
 	if report.Failed() {
 		t.Fatalf("%s\ngives %v", lines, report.Problems())
 	}
+	program.Activate()
 	return &fixture{Program: program, config: cfg, warnings: report.Problems(), web: program.Frontends[cfg.Sections[3]], now: start}
 }
 
-func (f *fixture) connect(client netip.Addr) Refusal { return f.web.Connect(&f.session, client, f.now) }
+func (f *fixture) connect(client netip.Addr) Verdict {
+	f.session.Link = Link{Peer: client, Source: netip.AddrPortFrom(client, 4321)}
+	return *f.web.Connect(&f.txn, &f.session, f.now)
+}
 
-func (f *fixture) request() Refusal {
-	_, refusal := f.web.Request(&f.session, &f.head, f.now)
-	return refusal
+func (f *fixture) request() Verdict {
+	defer f.txn.End(f.now)
+	return *f.web.Request(&f.txn, &f.session, &f.head, f.now)
 }
 
 // visit sends requests on a new connection, and returns the backend or the status of each.
@@ -97,16 +102,23 @@ func (f *fixture) visit(client netip.Addr, requests int) string {
 	}
 	verdicts := make([]string, requests)
 	for i := range verdicts {
-		switch backend, refusal := f.web.Request(&f.session, &f.head, f.now); {
-		case refusal.Rule != nil:
-			verdicts[i] = strconv.Itoa(refusal.Rule.Status)
-		case backend == NoBackend:
-			verdicts[i] = "none"
-		default:
-			verdicts[i] = f.config.Sections[backend].Name
-		}
+		verdicts[i] = f.describe(f.request())
 	}
 	return strings.Join(verdicts, " ")
+}
+
+func (f *fixture) describe(v Verdict) string {
+	switch {
+	case v.Outcome == Reject:
+		return "reject"
+	case v.Outcome == Drop:
+		return "drop"
+	case v.Rule != nil:
+		return strconv.Itoa(v.Status)
+	case v.Backend == NoBackend:
+		return "none"
+	}
+	return f.config.Sections[v.Backend].Name
 }
 
 func (f *fixture) wantVisit(t *testing.T, client netip.Addr, want string) {

@@ -1,170 +1,207 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
-	"net/netip"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"sync/atomic"
+
+	"github.com/gaissmai/bart"
 
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/stick"
 )
 
+// maxListSize is the largest file of patterns: about four million addresses.
+const maxListSize = 64 << 20
+
+// patterns is what follows a fetch in an ACL.
+type patterns struct {
+	method     string
+	ignoreCase bool
+	words      []string
+	files      []string
+}
+
+// matchers holds each way to match, by the name that -m gives it.
+var matchers = merged(textMatchers(), map[string]func(t *test, p *patterns) error{
+	"found": matchFound,
+	"bool":  matchTruth,
+	"int":   matchNumbers,
+	"len":   matchLength,
+	"ip":    matchAddresses,
+})
+
 // compileTest compiles a fetch and its patterns. name is the ACL's, or empty
 // for an inline one.
 func (c *sectionCompiler) compileTest(pos config.Pos, name string, words []string) (*test, error) {
-	f, err := c.compileFetch(words[0])
+	f, err := c.compileFetch(words[0], false)
 	if err != nil {
 		return nil, err
 	}
-	patterns, err := withoutFlags(words[1:])
-	t := &test{Pos: pos, fetch: f, matches: f.boolean}
-	switch {
-	case err != nil:
-	case f.boolean != nil && len(patterns) > 0:
-		err = fmt.Errorf("%q takes no value; remove %q", f.word, patterns[0])
-	case f.address != nil:
-		err = t.matchAddresses(patterns)
-	case f.integer != nil:
-		err = t.matchIntegers(patterns)
-	}
+	p, err := parsePatterns(words[1:])
 	if err != nil {
 		return nil, err
 	}
-	c.tests = append(c.tests, t)
-	c.addThresholds(t, name)
+	t, method := &test{Pos: pos, fetch: f}, cmp.Or(p.method, f.method, f.usualMethod())
+	switch takesNone := method == "found" || method == "bool"; {
+	case takesNone && len(p.words)+len(p.files) > 0:
+		return nil, fmt.Errorf("%q takes no value; remove %q", f.word, slices.Concat(p.words, p.files)[0])
+	case len(p.words)+len(p.files) == 0 && method == "int" && f.counter != nil && f.counter.change != nil:
+		c.report.Addf(config.Warning, pos, `%q changes the counter but never matches, since it has nothing to match; add "ge 0"`, f.word)
+	case !takesNone && len(p.words)+len(p.files) == 0:
+		wayOut := map[string]string{"ip": "add an address or a range", "int": `write a comparison like "gt 10"`}[method]
+		return nil, fmt.Errorf("%q has nothing to match; %s", f.word, cmp.Or(wayOut, `add a value, or "-m found"`))
+	}
+	if err := matchers[method](t, p); err != nil {
+		return nil, err
+	}
+	if f.occurrences != nil {
+		t.matches = anyOccurrence(f, t.matches)
+	}
+	if f.counter != nil {
+		c.counters = append(c.counters, placedFetch{pos, f})
+	}
+	if method == "int" && len(p.files) == 0 {
+		c.addThresholds(t, name)
+	}
 	return t, nil
 }
 
-func withoutFlags(words []string) ([]string, error) {
-	for len(words) > 0 && len(words[0]) == 2 && words[0][0] == '-' && words[0][1] > '9' {
-		if words[0] != "-n" { // which forbids DNS in patterns, as Stickler always does
-			return nil, fmt.Errorf("the ACL flag %q is not supported; remove it", words[0])
-		}
-		words = words[1:]
+func (f *fetch) usualMethod() string {
+	switch {
+	case f.boolean:
+		return "bool"
+	case f.integer != nil:
+		return "int"
+	case f.address != nil:
+		return "ip"
 	}
-	if len(words) > 0 && words[0] == "--" { // the end of the flags
-		words = words[1:]
-	}
-	return words, nil
+	return "str"
 }
 
-func (t *test) matchAddresses(patterns []string) error {
-	if len(patterns) == 0 {
-		return fmt.Errorf("%q has nothing to match; add an address or a range", t.fetch.word)
+func anyOccurrence(f *fetch, matches func(*Transaction) bool) func(*Transaction) bool {
+	return func(t *Transaction) bool {
+		t.occurrences = f.occurrences(t, t.occurrences[:0])
+		for _, t.occurrence = range t.occurrences {
+			if matches(t) {
+				return true
+			}
+		}
+		return false
 	}
-	ranges := make([]netip.Prefix, len(patterns))
-	for i, pattern := range patterns {
-		var err error
-		if ranges[i], err = stick.ParseRange(pattern); err != nil {
+}
+
+func parsePatterns(words []string) (*patterns, error) {
+	p := &patterns{}
+	for ; len(words) > 0 && len(words[0]) == 2 && words[0][0] == '-' && words[0][1] > '9'; words = words[1:] {
+		switch flag := words[0]; {
+		case flag == "-n": // which forbids DNS in patterns, as Stickler always does
+		case flag == "-i":
+			p.ignoreCase = true
+		case flag != "-f" && flag != "-m":
+			return nil, fmt.Errorf("the ACL flag %q is not supported; remove it", flag)
+		case len(words) == 1:
+			return nil, fmt.Errorf("%q needs a value; add one", flag)
+		case flag == "-f":
+			words = words[1:]
+			p.files = append(p.files, words[0])
+		default:
+			words = words[1:]
+			if p.method = words[0]; matchers[p.method] == nil {
+				return nil, fmt.Errorf("the match %q is not supported; use one of %s", p.method, strings.Join(slices.Sorted(maps.Keys(matchers)), ", "))
+			}
+		}
+	}
+	if p.words = words; len(words) > 0 && words[0] == "--" { // the end of the flags
+		p.words = words[1:]
+	}
+	return p, nil
+}
+
+// each calls add for every pattern: those on the line, and those in files, which
+// hold one to a line beside empty lines and comments.
+func (p *patterns) each(add func(pattern string) error) error {
+	for _, word := range p.words {
+		if err := add(word); err != nil {
 			return err
 		}
 	}
-	t.matches = func(s *Session) bool {
-		addr, ok := t.fetch.address(s)
-		return ok && slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(addr) })
-	}
-	return nil
-}
-
-type operator uint8
-
-const (
-	eq operator = iota
-	ge
-	gt
-	le
-	lt
-	between // from low up to the limit
-)
-
-var operatorNames = []string{eq: "eq", ge: "ge", gt: "gt", le: "le", lt: "lt"}
-
-// comparison holds a sample against a number, which a Threshold may change.
-type comparison struct {
-	operator operator
-	low      int64
-	limit    atomic.Int64
-}
-
-func (c *comparison) holds(sample int64) bool {
-	switch limit := c.limit.Load(); c.operator {
-	case ge:
-		return sample >= limit
-	case gt:
-		return sample > limit
-	case le:
-		return sample <= limit
-	case lt:
-		return sample < limit
-	case between:
-		return c.low <= sample && sample <= limit
-	default:
-		return sample == limit
-	}
-}
-
-func (t *test) matchIntegers(patterns []string) error {
-	op, last := eq, t.fetch.word
-	for _, last = range patterns {
-		if i := slices.Index(operatorNames, last); i >= 0 {
-			op = operator(i) // for all the numbers after it
-			continue
-		}
-		c, err := parseComparison(op, last)
+	for _, path := range p.files {
+		text, err := config.ReadText(path, maxListSize)
 		if err != nil {
 			return err
 		}
-		t.comparisons = append(t.comparisons, c)
-	}
-	if len(t.comparisons) == 0 || slices.Contains(operatorNames, last) {
-		return fmt.Errorf("%q has no number after it; write a comparison like \"gt 10\"", last)
-	}
-	t.matches = func(s *Session) bool {
-		sample, ok := t.fetch.integer(s)
-		if !ok {
-			return false
+		n := 0
+		for line := range strings.Lines(string(text)) {
+			n++
+			switch line = strings.TrimSpace(line); {
+			case strings.Contains(line, "\r"):
+				err = fmt.Errorf(`a carriage return ("\r") stands inside the line; save the file with LF or CRLF line ends`)
+			case line != "" && line[0] != '#':
+				err = add(line)
+			}
+			if err != nil {
+				return fmt.Errorf("in %q at line %d, %w", path, n, err)
+			}
 		}
-		s.readings.add(t, sample)
-		return t.accepts(sample)
 	}
 	return nil
 }
 
-func (t *test) accepts(sample int64) bool {
-	for _, c := range t.comparisons {
-		if c.holds(sample) {
-			return true
-		}
+func matchFound(t *test, _ *patterns) error {
+	text := t.fetch.asText()
+	t.matches = func(tx *Transaction) bool {
+		_, ok := text(tx)
+		return ok
 	}
-	return false
+	return nil
 }
 
-// parseComparison reads a number or, without an operator, a range: 1:5, 1: or :5.
-func parseComparison(op operator, word string) (*comparison, error) {
-	c := &comparison{operator: op}
-	limit := word
-	var lowErr error
-	if low, high, isRange := strings.Cut(word, ":"); isRange && op == eq {
-		switch {
-		case high == "":
-			c.operator, limit = ge, low
-		case low == "":
-			c.operator, limit = le, high
-		default:
-			c.operator, limit = between, high
-			c.low, lowErr = strconv.ParseInt(low, 10, 62)
-		}
+func matchTruth(t *test, _ *patterns) error {
+	get, err := t.fetch.asInteger()
+	if err != nil {
+		return err
 	}
-	n, err := strconv.ParseInt(limit, 10, 62)
-	if err != nil || lowErr != nil {
-		return nil, fmt.Errorf("%q is neither a whole number nor one of %s; write a comparison like \"gt 10\"", word, strings.Join(operatorNames, ", "))
+	return t.matchIntegers(get, []string{"gt", "0", "lt", "0"})
+}
+
+func matchNumbers(t *test, p *patterns) error {
+	get, err := t.fetch.asInteger()
+	if err != nil {
+		return err
 	}
-	if c.operator == between && c.low > n {
-		return nil, fmt.Errorf("the range %q is empty; write it as \"%d:%d\"", word, n, c.low)
+	return t.matchListedIntegers(get, p)
+}
+
+func matchLength(t *test, p *patterns) error {
+	t.fetch.counter = nil // its length says nothing of a ban
+	return t.matchListedIntegers(mapped(t.fetch.asText(), func(_ *Transaction, text []byte) (int64, bool) { return int64(len(text)), true }), p)
+}
+
+func (t *test) matchListedIntegers(get integerGetter, p *patterns) error {
+	var words []string
+	if err := p.each(func(pattern string) error { words = append(words, strings.Fields(pattern)...); return nil }); err != nil {
+		return err
 	}
-	c.limit.Store(n)
-	return c, nil
+	return t.matchIntegers(get, words)
+}
+
+func matchAddresses(t *test, p *patterns) error {
+	get, err := t.fetch.asAddress()
+	if err != nil {
+		return err
+	}
+	ranges := &bart.Lite{}
+	t.matches = func(tx *Transaction) bool {
+		addr, ok := get(tx)
+		return ok && ranges.Contains(addr)
+	}
+	return p.each(func(pattern string) error {
+		pattern, _, _ = strings.Cut(pattern, "#")
+		prefix, err := stick.ParseRange(strings.TrimSpace(pattern))
+		ranges.Insert(prefix)
+		return err
+	})
 }

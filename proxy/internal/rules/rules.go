@@ -1,11 +1,12 @@
 // Package rules compiles ACLs and rules, and runs them for each connection and
-// request. Every name is resolved at load; running a rule allocates nothing.
+// request. Every name is resolved at load; running a rule allocates nothing
+// once a Transaction's scratch space has grown.
 //
-// To add vocabulary, add a row to fetches or to actions.
+// To add vocabulary, add a row to fetches, converters or actions.
 package rules
 
 import (
-	"net/netip"
+	"sync/atomic"
 
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
@@ -18,154 +19,115 @@ type Program struct {
 	Frontends  map[*config.Section]*Frontend
 	Thresholds []*Threshold
 
-	tables map[string]*stick.Table
-	rules  []*Rule
+	tables  map[string]*stick.Table
+	defined map[*stick.Table]stick.Config // as this config has them, which a table does only once it is active
+	rules   []*Rule
+	active  atomic.Bool
+}
+
+// Activate lets the program set its tables' ban levels. Until then, compiling
+// it and changing its thresholds leave the tables as they are.
+func (p *Program) Activate() {
+	p.active.Store(true)
+	p.updateBanAt()
+}
+
+// lists holds the rules that a section has for requests, as a frontend or as a backend.
+type lists struct {
+	section                               *config.Section
+	content, request, redirects, response []*Rule
+	forwardFor                            *forwardFor
+	// bySource are the tables whose gpc0 its rules read for the client's address.
+	bySource []*stick.Table
 }
 
 // Frontend holds the rules that a frontend's connections and requests meet.
 type Frontend struct {
-	keying     stick.Keying
-	connection []*Rule
-	request    []*Rule
-	routes     []route // the last may have no condition
+	lists
+	keying              stick.Keying
+	trust               *Trust
+	connection, session []*Rule
+	monitor             []*Rule
+	sourceSetters       []*Rule
+	routes              []route // the last may have no condition
 }
 
 type route struct {
-	condition
-	backend int     // an index into the config's sections
-	request []*Rule // the backend's own rules
+	*Rule
+	backend int    // an index into the config's sections
+	lists   *lists // noLists if a listen section serves the request itself
 }
+
+var noLists = &lists{section: &config.Section{}}
 
 // Rule is one line of rules.
 type Rule struct {
 	config.Pos
 	// Text is the line as written, and Reason adds where it stands.
 	Text, Reason string
-	// Status is the answer of a rule that refuses a request.
+	// Status is the answer of a rule that gives one.
 	Status int
+	// Refuses is whether the rule turns a client away, as a redirect does not.
+	Refuses bool
 
 	action
 	condition
+	usesTable bool
 }
 
-// phase says when a list of rules runs.
+// phase is a set of the moments at which rules run.
 type phase uint8
 
 const (
 	onConnection phase = 1 << iota
+	onSession
+	onContent
 	onRequest
+	onResponse
+
+	beforeRequest = onConnection | onSession
+	withRequest   = onContent | onRequest
+	always        = beforeRequest | withRequest | onResponse
 )
 
-// outcome is what an action does to the list that it stands in.
-type outcome uint8
+// Outcome is what an action does with the client.
+type Outcome uint8
 
+// The first two let the client through; accept also ends the list.
 const (
-	carryOn outcome = iota
+	carryOn Outcome = iota
 	accept
-	refuse
+	// Answer sends a reply.
+	Answer
+	// Tarpit sends it after "timeout tarpit".
+	Tarpit
+	// Reject resets a new connection, and closes a used one without a response.
+	Reject
+	// Drop forgets the connection without telling the client.
+	Drop
 )
-
-const numSlots = 3
-
-// Session is what rules know of one connection. The zero value is ready for Connect.
-type Session struct {
-	// Source is the client's address, and Key its key in every table.
-	Source netip.Addr
-	Key    stick.Key
-
-	now     clock.Time
-	request *http1.Request
-	rule    *Rule // the one that is running
-
-	slots    [numSlots]*stick.Table // nil while a slot tracks nothing
-	lasting  [numSlots]*stick.Table // the slots that outlast a request
-	readings readings
-	bans     []Ban
-	probing  bool // the rules are only being asked, so nothing may be counted
-}
-
-// Refusal says why a client was refused. Rule is nil if it was not.
-type Refusal struct {
-	Rule *Rule
-	// Table is the table that caused it, if one did.
-	Table *stick.Table
-	// Until is when the client may come back: clock.Never if time will not help.
-	Until clock.Time
-}
-
-// Connect runs the connection rules for a new client.
-func (f *Frontend) Connect(s *Session, source netip.Addr, now clock.Time) Refusal {
-	*s = Session{Source: source, Key: f.keying.Key(source), now: now}
-	return f.connect(s)
-}
-
-func (f *Frontend) connect(s *Session) Refusal {
-	refusal := s.run(f.connection)
-	s.lasting = s.slots
-	return refusal
-}
-
-// CountRequest counts a request in the tables that track the connection. It is
-// for requests too broken to reach the rules; Request counts the others.
-func (s *Session) CountRequest(now clock.Time) {
-	s.now, s.slots = now, s.lasting
-	for _, table := range s.slots {
-		if table != nil {
-			s.track(table, stick.Request)
-		}
-	}
-}
-
-func (s *Session) track(table *stick.Table, counters stick.Counters) {
-	if !s.probing {
-		table.Track(s.Key, counters, s.now)
-	}
-}
 
 // NoBackend is the backend of a request that no rule sends anywhere.
 const NoBackend = -1
 
-// Request counts a request and runs its rules. Unless it is refused, it goes
-// to the backend with the returned index among the config's sections.
-func (f *Frontend) Request(s *Session, request *http1.Request, now clock.Time) (backend int, refusal Refusal) {
-	s.CountRequest(now)
-	s.request = request
-	backend, refusal = NoBackend, s.run(f.request)
-	for i := 0; refusal.Rule == nil && i < len(f.routes); i++ {
-		if r := &f.routes[i]; r.holds(s) {
-			backend, refusal = r.backend, s.run(r.request)
-			break
-		}
-	}
-	s.request = nil // an idle connection must not keep a buffer alive
-	return backend, refusal
+// Verdict is what rules have decided. It is valid until its Transaction is used again.
+type Verdict struct {
+	// Rule is nil if the client is let through. Otherwise Outcome says what to do.
+	Rule    *Rule
+	Outcome Outcome
+	// Reply is the answer. If that is nil, the answer is the error page for Status.
+	Reply  *http1.Reply
+	Status int
+	// Backend is an index into the config's sections, or NoBackend.
+	Backend int
+
+	// Table is the table that caused a refusal, if one did. Key is the client's
+	// key in it, or else its address's.
+	Table *stick.Table
+	Key   stick.Key
+	// Until is when the client may come back: clock.Never if time will not help.
+	Until clock.Time
 }
 
-// Probe returns how a plain GET from source fares at the counters' present
-// readings, without counting it or running any side effect.
-func (f *Frontend) Probe(source netip.Addr, now clock.Time) Refusal {
-	s := &Session{Source: source, Key: f.keying.Key(source), now: now, probing: true}
-	refusal := f.connect(s)
-	if refusal.Rule == nil {
-		_, refusal = f.Request(s, &http1.Request{Method: []byte("GET"), Path: []byte("/")}, now)
-	}
-	return refusal
-}
-
-func (s *Session) run(list []*Rule) Refusal {
-	for _, rule := range list {
-		if !rule.holds(s) {
-			continue
-		}
-		if s.rule = rule; rule.effect != nil {
-			rule.effect(s)
-		}
-		switch rule.outcome {
-		case accept:
-			return Refusal{}
-		case refuse:
-			return s.explain(rule)
-		}
-	}
-	return Refusal{}
-}
+// Refused reports whether the client is turned away.
+func (v *Verdict) Refused() bool { return v.Rule != nil && v.Rule.Refuses }

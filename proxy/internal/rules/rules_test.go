@@ -97,7 +97,7 @@ func TestABrokenRequestCountsButBansNobody(t *testing.T) {
 	f := compileFixture(t, recipeRules)
 	f.connect(alice)
 	for range 12 {
-		f.session.CountRequest(f.now)
+		f.web.Broken(&f.txn, &f.session, 400, f.now)
 	}
 	if rate, gpc0 := f.read("A", stick.RequestRate), f.read("A", stick.GPC0); rate != 12 || gpc0 != 0 {
 		t.Errorf("rate = %d and gpc0 = %d, want 12 and 0", rate, gpc0)
@@ -115,7 +115,7 @@ func TestRunningRulesAllocatesNothing(t *testing.T) {
 	} {
 		f := compileFixture(t, c.lines)
 		f.visit(bob, 10)
-		var last Refusal
+		var last Verdict
 		allocations := testing.AllocsPerRun(100, func() {
 			f.now++
 			f.connect(bob)

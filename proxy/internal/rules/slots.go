@@ -12,6 +12,7 @@ type tracker struct {
 	when  phase
 	slot  int
 	table *stick.Table
+	sure  bool // its key always has a value
 }
 
 // slotTables holds the tables that each slot may track.
@@ -88,7 +89,8 @@ func (s *slotTables) addAll(other *slotTables) {
 // traceOwnSlots returns the slots that are sure to be filled after the section's
 // rules, given those before. It warns of a track rule that always comes second.
 func (c *sectionCompiler) traceOwnSlots(taken takenSlots) takenSlots {
-	for _, list := range [][]*Rule{c.frontend.connection, c.frontend.request} {
+	f := &c.frontend
+	for _, list := range [][]*Rule{f.connection, f.session, f.content, f.request, f.response} {
 		after, skippable := taken, false
 		for _, rule := range list {
 			skippable = skippable || rule.outcome == accept
@@ -101,11 +103,11 @@ func (c *sectionCompiler) traceOwnSlots(taken takenSlots) takenSlots {
 				continue
 			}
 			c.atRequest[t.slot].add(t.table)
-			if t.when == onConnection {
+			if t.when&beforeRequest != 0 {
 				c.atConnect[t.slot].add(t.table)
 			}
 			// A listen section's connection rules miss the requests that other frontends send it.
-			if len(rule.clauses) == 0 && (t.when == onRequest || !c.routedTo[c.section]) {
+			if len(rule.clauses) == 0 && t.sure && t.when != onResponse && (t.when&withRequest != 0 || !c.routedTo[c.section]) {
 				if taken[t.slot] = rule; !skippable {
 					after[t.slot] = rule
 				}
@@ -118,11 +120,14 @@ func (c *sectionCompiler) traceOwnSlots(taken takenSlots) takenSlots {
 
 // bindTables tells each counter fetch which tables it can meet.
 func (c *sectionCompiler) bindTables() {
-	for _, t := range c.tests {
-		switch f := t.fetch.counter; {
+	for _, use := range c.counters {
+		switch f := use.counter; {
 		case f == nil:
 		case f.table != nil:
 			f.tables = []*stick.Table{f.table}
+			if f.slot == noSlot && f.counter == stick.GPC0 && !f.table.Hashed() {
+				(*tableSet)(&c.frontend.bySource).add(f.table)
+			}
 		default:
 			f.tables = c.atRequest[f.slot]
 		}

@@ -3,6 +3,7 @@ package rules
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/stick"
@@ -10,35 +11,41 @@ import (
 
 // warn reports limiters that load but can never fire. HAProxy says nothing of them.
 func (c *sectionCompiler) warn() {
-	for _, t := range c.tests {
-		if t.fetch.counter != nil && !c.report.Full(config.Warning) {
-			c.warnOfCounter(t.Pos, t.fetch.word, t.fetch.counter)
+	for _, use := range c.counters {
+		if use.counter != nil && !c.report.Full(config.Warning) {
+			c.warnOfCounter(use.Pos, use.word, use.counter)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.acls)) {
 		a := c.acls[name]
-		if i := slices.IndexFunc(a.tests, func(t *test) bool { return t.fetch.counter != nil }); i >= 0 && !a.used {
+		if i := slices.IndexFunc(a.tests, func(t *test) bool { return t.fetch.counter != nil }); i >= 0 && a.used == 0 {
 			c.report.Addf(config.Warning, a.tests[i].Pos, "no rule uses the ACL %q, so it can never fire; add one like \"http-request deny if %s\"", name, name)
 		}
 	}
 	c.warnOfEarlySlots()
-	if c.section.Kind == config.Frontend && len(c.frontend.routes) == 0 {
+	c.warnOfSourceSetters()
+	if c.section.Kind == config.Frontend && len(c.frontend.routes) == 0 && !c.frontend.answersItself() {
 		c.report.Addf(config.Warning, c.section.Pos, "frontend %q has no backend, so it answers 503; add a \"default_backend\" line", c.section.Name)
 	}
 }
 
 // warnOfCounter warns only if the fetch is dead in every table that it can meet.
 func (c *sectionCompiler) warnOfCounter(pos config.Pos, word string, f *counterFetch) {
-	if f.slot != bySource && len(c.atRequest[f.slot]) == 0 {
+	if f.slot != noSlot && len(c.atRequest[f.slot]) == 0 {
 		c.report.Addf(config.Warning, pos, "%q can never fire: no rule tracks slot %d here; add \"http-request track-sc%[2]d src\"", word, f.slot)
 		return
 	}
+	stores := func(table *stick.Table) bool {
+		stored := c.defined[table].Stored
+		return stored.Has(f.counter) || f.change != nil && stored&f.raises() != 0
+	}
 	if slices.ContainsFunc(f.tables, func(table *stick.Table) bool {
-		return table.Stores(f.counter) && (c.tracked[table] || f.counter == stick.GPC0) // which presets and fetches raise without tracking
+		// Presets and fetches set the general-purpose counters without tracking.
+		return stores(table) && (c.tracked[table] || strings.HasPrefix(f.counter.String(), "gp"))
 	}) {
 		return
 	}
-	if table, name := f.tables[0], f.tables[0].Config().Name; !table.Stores(f.counter) {
+	if table, name := f.tables[0], f.tables[0].Config().Name; !stores(table) {
 		c.report.Addf(config.Warning, pos, "%q can never fire: table %q does not store %s; add it to the table's \"store\" list", word, name, f.counter)
 	} else {
 		c.report.Addf(config.Warning, pos, "%q can never fire: no rule tracks clients in table %q; add \"tcp-request connection track-sc0 src table %s\"", word, name, name)
@@ -48,17 +55,47 @@ func (c *sectionCompiler) warnOfCounter(pos config.Pos, word string, f *counterF
 // warnOfEarlySlots finds connection rules that read a slot which only a request fills.
 func (c *sectionCompiler) warnOfEarlySlots() {
 	seen := map[*acl]bool{}
-	for _, rule := range c.frontend.connection {
+	for _, rule := range slices.Concat(c.frontend.connection, c.frontend.session) {
 		for a := range rule.acls {
 			if seen[a] {
 				continue
 			}
 			seen[a] = true
 			for _, t := range a.tests {
-				if f := t.fetch.counter; f != nil && f.slot != bySource && len(c.atConnect[f.slot]) == 0 && len(c.atRequest[f.slot]) > 0 {
+				if f := t.fetch.counter; f != nil && f.slot != noSlot && len(c.atConnect[f.slot]) == 0 && len(c.atRequest[f.slot]) > 0 {
 					c.report.Addf(config.Warning, rule.Pos, "%q can never fire in a connection rule: only requests track slot %d; track it with \"tcp-request connection\"", t.fetch.word, f.slot)
 				}
 			}
 		}
 	}
+}
+
+// answersItself reports whether a frontend may do without a backend, as one that only redirects does.
+func (f *Frontend) answersItself() bool {
+	return slices.ContainsFunc(slices.Concat(f.monitor, f.request, f.redirects), func(rule *Rule) bool { return rule.outcome == Answer && !rule.Refuses })
+}
+
+// warnOfSourceSetters finds ways for a client to name itself, and a set-src that comes too late.
+func (c *sectionCompiler) warnOfSourceSetters() {
+	f := &c.frontend
+	rules := slices.Concat(f.content, f.request)
+	firstUse := slices.IndexFunc(rules, func(rule *Rule) bool { return rule.usesTable })
+	for _, rule := range f.sourceSetters {
+		if f.trust == nil && !rule.asksForSource() {
+			c.report.Addf(config.Warning, rule.Pos, `"set-src" believes anyone, so a client can dodge its limit or spend another's; name your proxies with --trusted-proxies`)
+		}
+		if f.trust == nil && firstUse >= 0 && rules[firstUse].Line < rule.Line {
+			c.report.Addf(config.Warning, rule.Pos, `"set-src" comes after the rule at line %d has used a table, so the proxy is counted and not its client; move it up`, rules[firstUse].Line)
+		}
+	}
+}
+
+// asksForSource reports whether the condition looks at who sent the request.
+func (c *condition) asksForSource() bool {
+	for a := range c.acls {
+		if slices.ContainsFunc(a.tests, func(t *test) bool { return t.fetch.word == "src" || t.fetch.word == "fc_src" }) {
+			return true
+		}
+	}
+	return false
 }

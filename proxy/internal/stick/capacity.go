@@ -9,13 +9,13 @@ import "stickler/proxy/internal/clock"
 
 // borrowable is how many unflagged places rule-made bans may take once
 // operators' bans hold every flagged place. The rest keep counting clients.
-func (t *Table) borrowable() int64 { return int64(t.config.Size+1) / 2 }
+func (t *Table) borrowable() int64 { return int64(t.config.Load().Size+1) / 2 }
 
 func (t *Table) flagged() int64 { return t.used[byRule].Load() + t.used[byOperator].Load() }
 
 // crowded reports whether a newcomer on one side has to evict.
 func (t *Table) crowded(newcomer side) bool {
-	size := int64(t.config.Size)
+	size := int64(t.config.Load().Size)
 	switch {
 	case newcomer == unflagged:
 		borrowed := min(max(t.flagged()-size, 0), t.borrowable())
@@ -30,7 +30,7 @@ func (t *Table) crowded(newcomer side) bool {
 // makeRoom evicts for key, which has just joined one side of the table.
 func (t *Table) makeRoom(joined side, key Key, now clock.Time) {
 	if !t.crowded(joined) {
-		if joined == byRule && t.flagged() > int64(t.config.Size) {
+		if joined == byRule && t.flagged() > int64(t.config.Load().Size) {
 			t.overflowed.Add(1)
 			t.makeRoom(unflagged, key, now)
 		}
@@ -65,7 +65,7 @@ func (t *Table) makeRoom(joined side, key Key, now clock.Time) {
 		victim.remove(i)
 	default:
 		t.evictedBans.Add(1)
-		victim.drop(i, true)
+		victim.drop(i, Evicted)
 	}
 }
 
@@ -82,7 +82,7 @@ func (t *Table) HasRoomFor(presets []Record, now clock.Time) bool {
 			growth++
 		}
 	}
-	return growth <= 0 || t.used[byOperator].Load()+growth <= int64(t.config.Size)
+	return growth <= 0 || t.used[byOperator].Load()+growth <= int64(t.config.Load().Size)
 }
 
 // Stats describes how full a table is and what it has dropped.

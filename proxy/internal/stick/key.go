@@ -3,12 +3,14 @@ package stick
 import (
 	"bytes"
 	"fmt"
+	"net"
 	"net/netip"
+	"strconv"
 	"strings"
 )
 
 // Key identifies an entry. An address key is the client's IPv6 network, or its
-// IPv4 address in mapped form.
+// IPv4 address in mapped form. A hashed key is what Hash returns.
 type Key [16]byte
 
 // Compare orders keys as their addresses are ordered.
@@ -18,6 +20,8 @@ func (k Key) Compare(other Key) int { return bytes.Compare(k[:], other[:]) }
 type Keying struct {
 	// IPv6Bits is the length of the prefix that counts as one IPv6 client.
 	IPv6Bits int
+	// Salt goes into hashed keys. It is set before the first is made.
+	Salt *Salt
 }
 
 // nat64 holds translated IPv4 clients, which have nothing to do with their neighbours.
@@ -64,12 +68,17 @@ func (k Keying) Parse(text string) (Key, error) {
 	return k.Key(p.Addr()), nil
 }
 
-// ParseRange reads an address or a CIDR range. Host bits are dropped, and
-// mapped IPv4 becomes IPv4.
+// ParseRange reads an address or a CIDR range, whose mask may be dotted. Host
+// bits are dropped, and mapped IPv4 becomes IPv4.
 func ParseRange(text string) (netip.Prefix, error) {
 	var p netip.Prefix
-	if strings.Contains(text, "/") {
-		p, _ = netip.ParsePrefix(text)
+	if address, mask, masked := strings.Cut(text, "/"); masked {
+		if dotted := net.ParseIP(mask).To4(); dotted != nil {
+			if ones, size := net.IPMask(dotted).Size(); size != 0 {
+				mask = strconv.Itoa(ones)
+			}
+		}
+		p, _ = netip.ParsePrefix(address + "/" + mask)
 	} else if addr, err := netip.ParseAddr(text); err == nil {
 		p = netip.PrefixFrom(addr, addr.BitLen())
 	}

@@ -11,7 +11,7 @@ type Entry struct {
 
 func (s *shard) copyTo(e *Entry, i slot, now clock.Time) {
 	e.Record = s.record(i)
-	for c := range s.stored.All {
+	for c := range s.table.config.Load().Stored.All {
 		e.Values[c] = s.read(i, c, now)
 	}
 }

@@ -18,6 +18,7 @@ type shard struct {
 	flags   [numSides]flagHeap // for byRule and byOperator
 	reasons reasons
 	unsaved map[Key]struct{}
+	open    map[Key]uint32 // conn_cur, which maxconn bounds
 }
 
 // flag returns nil for an unflagged entry. The pointer is good until a heap changes.
@@ -78,10 +79,26 @@ func (s *shard) touch(i slot, now clock.Time) {
 }
 
 func (s *shard) read(i slot, c Counter, now clock.Time) uint32 {
-	if c.IsRate() {
+	switch {
+	case c == ConnCur:
+		return s.open[s.entry(i).key]
+	case !s.stored.Has(c): // a reload has just dropped it
+		return 0
+	case c.IsRate():
 		return s.rate(i, c).read(now, s.timing.Periods[c])
 	}
 	return *s.count(i, c)
+}
+
+func (s *shard) add(i slot, counters Counters, now clock.Time) {
+	for c := range (counters & s.stored).All {
+		if c.IsRate() {
+			s.rate(i, c).add(now, s.timing.Periods[c])
+		} else {
+			n := s.count(i, c)
+			*n = increment(*n)
+		}
+	}
 }
 
 func (s *shard) joinUnflagged(i slot) {
@@ -125,6 +142,12 @@ func (s *shard) leaveSide(i slot) {
 }
 
 func (s *shard) remove(i slot) {
+	s.unflag(i)
+	s.delete(i)
+}
+
+// unflag takes an entry off its side, and has its saved record removed.
+func (s *shard) unflag(i slot) {
 	// Forgetting flags that were never saved bounds unsaved while the disk is failing.
 	if key, f := s.entry(i).key, s.flag(i); f != nil && f.stored {
 		s.unsaved[key] = struct{}{}
@@ -132,20 +155,23 @@ func (s *shard) remove(i slot) {
 		delete(s.unsaved, key)
 	}
 	s.leaveSide(i)
-	s.delete(i)
 }
 
 func (s *shard) expire(i slot) {
 	s.table.expired.Add(1)
-	s.drop(i, false)
+	s.drop(i, Expired)
 }
 
 // drop removes an entry that nobody asked to have removed.
-func (s *shard) drop(i slot, evicted bool) {
-	if s.table.OnBanEnd != nil && s.flag(i) != nil && s.table.Bans(*s.count(i, GPC0)) {
-		s.table.OnBanEnd(s.record(i), evicted)
-	}
+func (s *shard) drop(i slot, why Ending) {
+	s.announceEnd(i, why)
 	s.remove(i)
+}
+
+func (s *shard) announceEnd(i slot, why Ending) {
+	if s.table.OnBanEnd != nil && s.flag(i) != nil && s.table.Bans(*s.count(i, GPC0)) {
+		s.table.OnBanEnd(s.record(i), why)
+	}
 }
 
 // nearestEnd returns the entry on one side that ends first, other than spare's.
@@ -171,7 +197,7 @@ func (s *shard) retime(to Timing, now clock.Time) {
 	from := s.timing
 	s.timing = to
 	for c := range (s.stored & rates).All {
-		if from.Periods[c] == to.Periods[c] {
+		if from.Periods[c] == to.Periods[c] || from.Periods[c] == 0 {
 			continue
 		}
 		for i := slot(1); i <= s.top; i++ {

@@ -50,8 +50,8 @@ type layout struct {
 }
 
 func newLayout(stored Counters) layout {
-	l := layout{stored: stored}
-	for c := range stored.All {
+	l := layout{stored: stored &^ (1 << ConnCur)} // which outlives an entry, and so is kept apart
+	for c := range l.stored.All {
 		width := &l.counts
 		if c.IsRate() {
 			width = &l.rates
@@ -136,12 +136,35 @@ func (s *slab) grow() slot {
 	}
 	s.top++
 	if int(s.top/pageSlots) == len(s.pages) {
-		s.pages = append(s.pages, &page{
-			counts: make([]uint32, pageSlots*s.counts),
-			rates:  make([]rate, pageSlots*s.rates),
-		})
+		s.pages = append(s.pages, s.newPage())
 	}
 	return s.top
+}
+
+func (l *layout) newPage() *page {
+	return &page{counts: make([]uint32, pageSlots*l.counts), rates: make([]rate, pageSlots*l.rates)}
+}
+
+// relayout changes what is stored. The counters that both layouts have keep their values.
+func (s *slab) relayout(to layout) {
+	if to == s.layout {
+		return
+	}
+	old := *s
+	s.layout, s.pages = to, make([]*page, len(old.pages))
+	for n := range s.pages {
+		s.pages[n] = s.newPage()
+		s.pages[n].entries = old.pages[n].entries
+	}
+	for c := range (old.stored & to.stored).All {
+		for i := slot(1); i <= s.top; i++ {
+			if c.IsRate() {
+				*s.rate(i, c) = *old.rate(i, c)
+			} else {
+				*s.count(i, c) = *old.count(i, c)
+			}
+		}
+	}
 }
 
 func (s *slab) delete(i slot) {

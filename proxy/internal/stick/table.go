@@ -7,9 +7,7 @@ package stick
 
 import (
 	"hash/maphash"
-	"sort"
 	"sync/atomic"
-	"time"
 
 	"stickler/proxy/internal/clock"
 )
@@ -23,15 +21,28 @@ type Config struct {
 	Size   int
 	Stored Counters
 	Timing Timing
+	// Type is as the config has it, and Hashed is whether its keys come from strings rather than addresses.
+	Type   string
+	Hashed bool
 }
+
+// Ending is why a ban ended without an operator's doing.
+type Ending uint8
+
+// A ban runs out, gives way in a full table, or is lifted by a rule.
+const (
+	Expired Ending = iota
+	Evicted
+	Lifted
+)
 
 // Table is one stick table.
 type Table struct {
-	// OnBanEnd, if set before any use, is told of each ban that runs out or is
-	// evicted. It runs under a shard's lock, and must not block.
-	OnBanEnd func(r Record, evicted bool)
+	// OnBanEnd, if set before any use, is told of each ban that no operator
+	// ended. It runs under a shard's lock, and must not block.
+	OnBanEnd func(r Record, why Ending)
 
-	config Config
+	config atomic.Pointer[Config]
 	seed   maphash.Seed
 	timing atomic.Pointer[Timing]
 	banAt  atomic.Uint32
@@ -43,7 +54,8 @@ type Table struct {
 
 // New returns an empty table.
 func New(config Config) *Table {
-	t := &Table{config: config, seed: maphash.MakeSeed()}
+	t := &Table{seed: maphash.MakeSeed()}
+	t.config.Store(&config)
 	t.timing.Store(&config.Timing)
 	for i := range t.shards {
 		t.shards[i] = shard{
@@ -52,16 +64,50 @@ func New(config Config) *Table {
 			timing:  config.Timing,
 			reasons: reasons{ids: map[string]reasonID{}},
 			unsaved: map[Key]struct{}{},
+			open:    map[Key]uint32{},
 		}
 	}
 	return t
 }
 
 // Config returns the table's definition, without later changes to its timing.
-func (t *Table) Config() Config { return t.config }
+func (t *Table) Config() Config { return *t.config.Load() }
 
 // Stores reports whether the table keeps c.
-func (t *Table) Stores(c Counter) bool { return t.config.Stored.Has(c) }
+func (t *Table) Stores(c Counter) bool { return t.config.Load().Stored.Has(c) }
+
+// StoresAny reports whether the table keeps one of the counters.
+func (t *Table) StoresAny(counters Counters) bool { return t.config.Load().Stored&counters != 0 }
+
+// Hashed reports whether the keys come from strings rather than addresses.
+func (t *Table) Hashed() bool { return t.config.Load().Hashed }
+
+// CanBecome reports whether the table's entries have a place under another definition.
+func (t *Table) CanBecome(config Config) bool {
+	return config.Hashed == t.Hashed() && (config.Stored.Has(GPC0) || !t.Stores(GPC0))
+}
+
+// Redefine gives the table a definition that it CanBecome, and keeps its
+// entries. An expiry or a period that both definitions share stays as SetTiming
+// left it. Calls must not overlap with each other or with SetTiming.
+func (t *Table) Redefine(config Config, now clock.Time) {
+	was, timing := t.Config().Timing, t.Timing()
+	if config.Timing.Expire != was.Expire {
+		timing.Expire = config.Timing.Expire
+	}
+	for c, period := range config.Timing.Periods {
+		if period != was.Periods[c] {
+			timing.Periods[c] = period
+		}
+	}
+	t.Sweep(now)
+	t.timing.Store(&timing)
+	t.eachShard(func(s *shard) {
+		s.relayout(newLayout(config.Stored))
+		s.retime(timing, now)
+	})
+	t.config.Store(&config)
+}
 
 // Timing returns the expiry and periods in force.
 func (t *Table) Timing() Timing { return *t.timing.Load() }
@@ -101,101 +147,6 @@ func (t *Table) eachShard(visit func(*shard)) {
 		visit(s)
 		s.mu.Unlock()
 	}
-}
-
-// Track records an attempt by key and adds one to each of the given counters
-// that the table stores.
-func (t *Table) Track(key Key, counters Counters, now clock.Time) {
-	s := t.lock(key)
-	i, added := s.findOrAdd(key, now)
-	s.touch(i, now)
-	for c := range (counters & s.stored).All {
-		if c.IsRate() {
-			s.rate(i, c).add(now, s.timing.Periods[c])
-		} else {
-			n := s.count(i, c)
-			*n = increment(*n)
-		}
-	}
-	s.mu.Unlock()
-	if added {
-		t.makeRoom(unflagged, key, now)
-	}
-}
-
-// Read returns a stored counter of key, or zero if key has no entry. Reading
-// neither counts nor restarts the expiry.
-func (t *Table) Read(key Key, c Counter, now clock.Time) uint32 {
-	s := t.lock(key)
-	defer s.mu.Unlock()
-	if i := s.find(key, now); i != 0 {
-		return s.read(i, c, now)
-	}
-	return 0
-}
-
-// Raise adds one to key's gpc0 for a rule and returns the new value. The raise
-// that flags the entry, and the one that bans it, give it the rule's reason
-// and the table's expiry. The table must store gpc0.
-func (t *Table) Raise(key Key, reason string, now clock.Time) uint32 {
-	s := t.lock(key)
-	i, _ := s.findOrAdd(key, now)
-	s.touch(i, now)
-	gpc0 := increment(*s.count(i, GPC0))
-	begins := gpc0 == 1 || gpc0 == t.BanAt()
-	if begins {
-		s.reflag(i, Record{
-			Key: key, GPC0: gpc0, Source: SourceRule, Reason: reason,
-			Since: now, Seen: now, End: s.timing.endAfter(now), Sliding: true,
-		})
-	} else {
-		*s.count(i, GPC0) = gpc0
-		s.unsaved[key] = struct{}{}
-	}
-	s.mu.Unlock()
-	if begins {
-		t.makeRoom(byRule, key, now)
-	}
-	return gpc0
-}
-
-// Refuse notes that key was refused, and reports whether it is banned and until when.
-func (t *Table) Refuse(key Key, now clock.Time) (end clock.Time, banned bool) {
-	s := t.lock(key)
-	defer s.mu.Unlock()
-	i := s.find(key, now)
-	if i == 0 || s.flag(i) == nil {
-		return 0, false
-	}
-	f := s.flag(i)
-	f.refused++
-	f.drifted = true
-	return f.end, t.Bans(*s.count(i, GPC0))
-}
-
-// FallsTo returns the first time at which, if key keeps away until then, its
-// counter reads at most limit. The reading includes the attempt that the
-// client then makes, unless the counter is gpc0.
-func (t *Table) FallsTo(key Key, c Counter, limit int64, now clock.Time) clock.Time {
-	if limit < 0 || limit == 0 && c != GPC0 {
-		return clock.Never
-	}
-	s := t.lock(key)
-	defer s.mu.Unlock()
-	i := s.find(key, now)
-	if i == 0 {
-		return now
-	}
-	if !c.IsRate() {
-		return s.end(i)
-	}
-	period := s.timing.Periods[c]
-	wait := sort.Search(int(2*period/time.Millisecond), func(ms int) bool {
-		then, r := now+clock.Time(ms), *s.rate(i, c)
-		r.add(then, period)
-		return int64(r.read(then, period)) <= limit
-	})
-	return min(now+clock.Time(wait), s.end(i))
 }
 
 // Preset makes key's entry what r describes. Lowering gpc0, or setting it to

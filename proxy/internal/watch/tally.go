@@ -15,8 +15,8 @@ const (
 
 // Client is who was refused, and whether at connection time.
 type Client struct {
-	Key      stick.Key
-	Rejected bool
+	Key              stick.Key
+	Hashed, Rejected bool
 }
 
 // Refusals counts a Client's refusals and names the last one's cause.
@@ -36,7 +36,7 @@ type Tally struct {
 	}
 }
 
-func (t *Tally) add(client Client, refusal *rules.Refusal) {
+func (t *Tally) add(client Client, refusal *rules.Verdict) {
 	s := &t.shards[(client.Key[7]^client.Key[15])%tallyShards] // the last byte of a /64, and of an address
 	s.mu.Lock()
 	defer s.mu.Unlock()

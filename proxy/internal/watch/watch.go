@@ -3,10 +3,8 @@
 package watch
 
 import (
-	"strings"
 	"sync/atomic"
 
-	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/stick"
 )
@@ -17,18 +15,14 @@ const queueLength = 1 << 17
 // Event is one of Banned, Ended and Health.
 type Event interface{ event() }
 
-// Banned is a ban that a rule has made. Without a request its texts are empty.
-type Banned struct {
-	rules.Ban
-	Key                       stick.Key
-	Method, Host, Path, Agent string
-}
+// Banned is a ban that a rule has made.
+type Banned rules.Ban
 
-// Ended is a ban that has run out or been evicted.
+// Ended is a ban that no operator ended.
 type Ended struct {
-	Table   *stick.Table
-	Record  stick.Record
-	Evicted bool
+	Table  *stick.Table
+	Record stick.Record
+	Why    stick.Ending
 }
 
 // Health is a server that went down, or came up if Err is nil.
@@ -44,6 +38,7 @@ func (*Health) event() {}
 // Watch queues events and tallies refusals.
 type Watch struct {
 	Tally
+	Crowd  Crowd
 	events chan Event
 	lost   atomic.Uint64
 }
@@ -66,25 +61,16 @@ func (w *Watch) Offer(e Event) {
 	}
 }
 
-// Verdict takes note of what rules have just done for a session. request is nil
-// for connection rules.
-func (w *Watch) Verdict(s *rules.Session, request *http1.Request, refusal *rules.Refusal) {
-	for _, ban := range s.TakeBans() {
-		e := &Banned{Ban: ban, Key: s.Key}
-		if request != nil { // the query is left out, since it often holds secrets
-			e.Method, e.Host, e.Path, e.Agent = excerpt(request.Method), excerpt(request.Host), excerpt(request.Path), excerpt(request.Get("user-agent"))
-		}
-		w.Offer(e)
-	}
-	if refusal.Rule != nil {
-		w.add(Client{Key: s.Key, Rejected: request == nil}, refusal)
+// Bans takes note of the bans that rules have just made.
+func (w *Watch) Bans(t *rules.Transaction) {
+	for _, ban := range t.TakeBans() {
+		w.Offer(new(Banned(ban)))
 	}
 }
 
-func excerpt(text []byte) string {
-	const most = 256
-	if len(text) > most {
-		return strings.ToValidUTF8(string(text[:most]), "\uFFFD") + "…"
+// Verdict is Bans, and also tallies a refusal, of a connection or else of a request.
+func (w *Watch) Verdict(t *rules.Transaction, v *rules.Verdict, ofConnection bool) {
+	if w.Bans(t); v.Refused() {
+		w.add(Client{Key: v.Key, Hashed: v.Table != nil && v.Table.Hashed(), Rejected: ofConnection}, v)
 	}
-	return strings.ToValidUTF8(string(text), "\uFFFD")
 }

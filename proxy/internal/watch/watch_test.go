@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"net/netip"
 	"testing"
 
 	"stickler/proxy/internal/rules"
@@ -11,7 +12,7 @@ func TestTallyStaysTrueAndBoundedUnderManyClients(t *testing.T) {
 	const clients = 50_000
 	var tally Tally
 	for n := range 2 * clients {
-		tally.add(Client{Key: stick.Key{14: byte(n % clients >> 8), 15: byte(n % clients)}, Rejected: n%2 == 0}, &rules.Refusal{})
+		tally.add(Client{Key: stick.Key{14: byte(n % clients >> 8), 15: byte(n % clients)}, Rejected: n%2 == 0}, &rules.Verdict{})
 	}
 	named, denied, rejected := tally.Take()
 	for client, r := range named {
@@ -36,5 +37,31 @@ func TestAFullQueueCountsWhatItLoses(t *testing.T) {
 	}
 	if w.Lost() != 3 {
 		t.Errorf("lost = %d, want 3", w.Lost())
+	}
+}
+
+func TestAFunnelIsOnePrivateAddressWithNearlyAllTheTraffic(t *testing.T) {
+	for _, c := range []struct {
+		address          string
+		requests, others uint64 // each so many requests come from elsewhere
+		want             bool
+	}{
+		{"172.17.0.1", 600, 101, true},
+		{"100.64.3.3", 600, 101, true},
+		{"172.17.0.1", 100, 101, false},
+		{"172.17.0.1", 600, 7, false},
+		{"203.0.113.7", 600, 101, false},
+	} {
+		var crowd Crowd
+		for n := range c.requests {
+			client := netip.MustParseAddr(c.address)
+			if n%c.others == 0 {
+				client = netip.AddrFrom4([4]byte{10, 0, 0, byte(n)})
+			}
+			crowd.Note(n, client)
+		}
+		if addr, found := crowd.Funnel(); found != c.want || found && addr.String() != c.address {
+			t.Errorf("%+v: got %v, %t", c, addr, found)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"stickler/api"
+	"stickler/proxy"
 	"stickler/server/internal/control"
 	"stickler/store"
 )
@@ -17,7 +18,7 @@ func (a *routes) Explain(ctx context.Context, r ExplainRequestObject) (ExplainRe
 	}
 	x := api.Explanation{Address: r.Address, Key: key, Reasons: []api.Reason{}, Entries: map[string]api.Entry{}, History: []api.Event{}}
 	for _, table := range a.Proxy.Tables() {
-		if e, _ := findEntry(table, key); e != nil { // the key has been checked
+		if e, _ := findEntry(table, r.Address); e != nil { // a string is no key of a table of addresses
 			x.Entries[table.Name()] = entryModel(*e)
 			if e.Banned {
 				x.Reasons = append(x.Reasons, api.Reason{
@@ -27,9 +28,9 @@ func (a *routes) Explain(ctx context.Context, r ExplainRequestObject) (ExplainRe
 			}
 		}
 	}
-	blocks, err := a.Proxy.Blocks(r.Address)
-	if err != nil {
-		return nil, err
+	var blocks []proxy.Block
+	if client, err := proxy.ParseRange(r.Address); err == nil {
+		blocks = a.Proxy.Blocks(client.Addr())
 	}
 	for _, b := range blocks {
 		if x.Entries[b.Table].Banned {

@@ -1,0 +1,92 @@
+package proxy
+
+import (
+	"cmp"
+	"slices"
+	"sync/atomic"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/relay"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/stick"
+	"stickler/proxy/internal/watch"
+)
+
+// generation is one config, compiled. It does not change once it is in force.
+type generation struct {
+	config     *config.Config
+	program    *rules.Program
+	tables     []*Table
+	thresholds []*Threshold
+
+	// These are set by activate.
+	frontends map[string]*relay.Frontend
+	backends  []*relay.Backend
+}
+
+// load compiles a config against the tables that it can take over. It changes nothing.
+func (p *Proxy) load(text string, report *config.Report) *generation {
+	g := &generation{config: config.Parse(p.name, text, report)}
+	setting := rules.Setting{Tables: map[string]*stick.Table{}, Keying: p.keying, Trust: p.trust}
+	for _, s := range g.config.Sections {
+		if s.Table != nil {
+			table := p.tableFor(s.Table)
+			g.tables, setting.Tables[s.Name] = append(g.tables, table), table.table
+		}
+		for _, bind := range s.Binds {
+			if bind.AcceptProxy && p.trust == nil {
+				report.Addf(config.Warning, bind.Pos, `"accept-proxy" believes anyone who can reach %s; name your proxies with --trusted-proxies`, bind.String())
+			}
+		}
+	}
+	g.program = rules.Compile(g.config, setting, report)
+	for _, t := range g.program.Thresholds {
+		g.thresholds = append(g.thresholds, &Threshold{t})
+	}
+	return g
+}
+
+func (p *Proxy) tableFor(defined *config.Table) *Table {
+	present := p.Tables()
+	if i := slices.IndexFunc(present, func(t *Table) bool { return t.Name() == defined.Name }); i >= 0 && present[i].table.CanBecome(defined.Config) {
+		return present[i]
+	}
+	table, w := stick.New(defined.Config), p.relay.Watch
+	table.OnBanEnd = func(r stick.Record, why stick.Ending) { w.Offer(&watch.Ended{Table: table, Record: r, Why: why}) }
+	return &Table{table: table, keying: p.keying}
+}
+
+// activate puts g in force, but for its listeners. It cannot fail.
+func (p *Proxy) activate(g *generation) {
+	former := p.current.Load()
+	before := map[string]*rules.Threshold{}
+	for _, t := range former.thresholds {
+		before[t.threshold.ID] = t.threshold
+	}
+	for _, t := range g.program.Thresholds {
+		if old := before[t.ID]; old != nil && old.FileValue == t.FileValue {
+			t.Set(old.Value())
+		}
+	}
+	tables := g.tables
+	for i, backend := range p.fleet.Load(g.config.Sections) {
+		s := g.config.Sections[i]
+		g.backends = append(g.backends, &relay.Backend{Backend: backend, Settings: s.Settings})
+		if s.Table != nil {
+			tables[0].table.Redefine(s.Table.Config, clock.Now())
+			tables = tables[1:]
+		}
+	}
+	g.frontends = map[string]*relay.Frontend{}
+	for s, compiled := range g.program.Frontends {
+		front := &relay.Frontend{Section: s, Rules: compiled, Backends: g.backends, Open: &atomic.Int64{}}
+		if old := former.frontends[s.Name]; old != nil {
+			front.Open = old.Open
+		}
+		g.frontends[s.Name] = front
+	}
+	g.program.Activate()
+	p.relay.MaxConn.Store(int64(cmp.Or(g.config.MaxConn, defaultMaxConn())))
+	p.current.Store(g)
+}

@@ -1,0 +1,97 @@
+package http1
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// AppendValues appends the value of each field with this lower-case name, or
+// of every field if the name is empty. With split set, a list gives its items.
+func (h *Head) AppendValues(dst [][]byte, name string, split bool) [][]byte {
+	for i := range h.Fields {
+		switch f := &h.Fields[i]; {
+		case name != "" && !equalFold(f.Name, name):
+		case split:
+			dst = appendItems(dst, f.Value)
+		default:
+			dst = append(dst, f.Value)
+		}
+	}
+	return dst
+}
+
+// appendItems splits at the commas that stand outside quotes.
+func appendItems(dst [][]byte, list []byte) [][]byte {
+	start, quoted := 0, false
+	for i := 0; i < len(list); i++ {
+		switch c := list[i]; {
+		case c == '"':
+			quoted = !quoted
+		case c == '\\' && quoted:
+			i++
+		case c == ',' && !quoted:
+			dst, start = append(dst, trim(list[start:i])), i+1
+		}
+	}
+	return append(dst, trim(list[start:]))
+}
+
+// AppendCookies appends the value of each cookie with this name, or of every
+// cookie if the name is empty.
+func (r *Request) AppendCookies(dst [][]byte, name string) [][]byte {
+	for i := range r.Fields {
+		if f := &r.Fields[i]; equalFold(f.Name, "cookie") {
+			for pair := range bytes.SplitSeq(f.Value, []byte(";")) {
+				if key, value, ok := bytes.Cut(pair, []byte("=")); ok && (name == "" || string(trim(key)) == name) {
+					dst = append(dst, trim(value))
+				}
+			}
+		}
+	}
+	return dst
+}
+
+// ValidName reports whether a field can have this name.
+func ValidName(name string) bool { return name != "" && tokenLength([]byte(name)) == len(name) }
+
+// Managed reports whether a field of this name frames a message or belongs to
+// one connection, so that the relay writes it afresh or drops it.
+func Managed(name string) bool {
+	role := roleOf([]byte(name))
+	return role > lastEndToEnd && role != host
+}
+
+// Dropped reports whether a field of this name is never passed on and has no effect.
+func Dropped(name string) bool {
+	return roleOf([]byte(name)) == hopByHop || strings.EqualFold(name, "connection")
+}
+
+// Sanitize replaces, in place, the bytes that no field's value may hold, and
+// returns the value without the white space around it.
+func Sanitize(value []byte) []byte {
+	for i, c := range value {
+		if classes[c]&valueChar == 0 {
+			value[i] = ' '
+		}
+	}
+	return trim(value)
+}
+
+// Add adds a field, whose name is valid and not Managed, and whose value has
+// been through Sanitize. Both must stay as they are while the head is in use.
+func (h *Head) Add(name, value []byte) {
+	h.Fields = append(h.Fields, Field{Name: name, Value: value, role: roleOf(name)})
+}
+
+// Delete removes the fields with this lower-case name.
+func (h *Head) Delete(name string) {
+	h.Fields = slices.DeleteFunc(h.Fields, func(f Field) bool { return equalFold(f.Name, name) })
+}
+
+// SetHost changes the host that the origin is told, unless it is malformed.
+func (r *Request) SetHost(host []byte) {
+	if allIn(host, hostChar) {
+		r.Host = host
+	}
+}

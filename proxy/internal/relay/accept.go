@@ -1,0 +1,108 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/socket"
+)
+
+// Listener is a port, which outlasts reloads.
+type Listener struct {
+	*socket.Listener
+	Address netip.AddrPort
+	// Binding is what the config in force says of it. Open connections follow a
+	// change from their next request on.
+	Binding atomic.Pointer[Binding]
+
+	retired atomic.Bool
+}
+
+// Binding is a bind line and its frontend.
+type Binding struct {
+	Bind  config.Bind
+	Front *Frontend
+}
+
+// Accept serves l's connections until l is closed. They last until they end by
+// themselves or Drain ends them; ctx bounds only their connects.
+func (r *Relay) Accept(ctx context.Context, l *Listener) {
+	var session rules.Session
+	var txn rules.Transaction
+	var line []byte
+	var complained time.Time
+	for {
+		incoming, err := l.Accept()
+		binding := l.Binding.Load()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			// Out of descriptors, most likely. The backlog holds clients meanwhile.
+			if time.Since(complained) > time.Minute {
+				complained = time.Now()
+				r.Log.Error("cannot accept connections", "frontend", binding.Front.Name, "error", err)
+			}
+			time.Sleep(10 * time.Millisecond)
+			continue
+		}
+		session.Link = rules.Link{Peer: incoming.Peer, Source: netip.AddrPortFrom(incoming.Peer, incoming.Port), Destination: l.Address}
+		switch verdict := r.screen(binding.Front, &txn, &session, &line); {
+		case verdict.Rule == nil:
+			r.admit(ctx, incoming, &conn{relay: r, listener: l, front: binding.Front, open: binding.Front.Open, session: session})
+		case verdict.Outcome == rules.Drop:
+			incoming.Drop()
+		default:
+			incoming.Reset()
+		}
+	}
+}
+
+// screen runs the connection rules, and reports a refusal. line is scratch space.
+func (r *Relay) screen(front *Frontend, txn *rules.Transaction, session *rules.Session, line *[]byte) *rules.Verdict {
+	verdict := front.Rules.Connect(txn, session, clock.Now())
+	if r.Watch.Verdict(txn, verdict, true); verdict.Rule != nil {
+		r.Watch.Crowd.Note(r.Totals.Rejected.Add(1), txn.Client)
+		if r.AccessLog != nil {
+			*line = appendRule(appendLogStart((*line)[:0], front, txn.Client, "rejected"), verdict.Rule)
+			r.AccessLog.Add(*line)
+		}
+	}
+	return verdict
+}
+
+func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, c *conn) {
+	var err error
+	if c.sock, err = incoming.Open(); err != nil {
+		r.Totals.Shed.Add(1)
+		c.session.Close(clock.Now())
+		return
+	}
+	all, own := r.Totals.Open.Add(1), c.open.Add(1)
+	if all > r.MaxConn.Load() || c.front.MaxConn != 0 && own > int64(c.front.MaxConn) {
+		r.Totals.Shed.Add(1)
+		_ = c.sock.Write(busyPage, time.Millisecond) // a new socket has room for it
+		c.sock.CloseWrite()
+		c.close()
+		return
+	}
+	r.Totals.Accepted.Add(1)
+	r.mu.Lock()
+	if r.conns == nil {
+		r.conns = map[*conn]struct{}{}
+	}
+	r.conns[c] = struct{}{}
+	r.mu.Unlock()
+	r.running.Go(func() {
+		c.run(ctx)
+		r.mu.Lock()
+		delete(r.conns, c)
+		r.mu.Unlock()
+	})
+}

@@ -1,0 +1,102 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"stickler/proxy/internal/stick"
+)
+
+func track(n int) actionBuilder {
+	return func(c *sectionCompiler, rule *Rule, when phase, args []string) ([]string, error) {
+		if len(args) == 0 {
+			return nil, incomplete(fmt.Sprintf("track-sc%d src", n))
+		}
+		f, err := c.compileSample(args[0], true, rule, when)
+		if err != nil {
+			return nil, err
+		}
+		name := c.section.Name
+		if args = args[1:]; len(args) > 0 && args[0] == "table" {
+			if len(args) == 1 {
+				return nil, errors.New(`"table" needs a name; write it like "table Abuse"`)
+			}
+			name, args = args[1], args[2:]
+		}
+		table, err := c.table(name)
+		if err != nil {
+			return nil, err
+		}
+		keyOf, err := c.keyIn(table, f)
+		c.tracks[rule], c.tracked[table], rule.usesTable = tracker{when, n, table, f.word == "src"}, true, true
+		rule.effect = func(t *Transaction) {
+			if t.slots[n].table != nil { // the first track on a slot wins
+				return
+			}
+			if key, ok := keyOf(t); ok {
+				t.slots[n] = slot{table: table, key: key}
+				t.startTracking(&t.slots[n], when)
+			}
+		}
+		return args, err
+	}
+}
+
+// startTracking counts a connection, and whatever else has happened too early for the slot.
+func (t *Transaction) startTracking(s *slot, when phase) {
+	counters := stick.Connection
+	if s.counted = when&onHTTP != 0; s.counted {
+		counters |= stick.Request
+	}
+	if when == onResponse {
+		counters |= countersFor(t.response.Status)
+	}
+	t.track(s, counters)
+	if s.held = t.mode != probing && s.table.Stores(stick.ConnCur); s.held {
+		s.table.Hold(s.key)
+	}
+}
+
+// onSlot has a rule change the entry in the slot that its action names.
+func (c *sectionCompiler) onSlot(rule *Rule, access counterAccess) error {
+	n, err := parseSlot(c.callArgs)
+	if err != nil {
+		return err
+	}
+	f := &counterFetch{counterAccess: access, slot: n}
+	c.counters = append(c.counters, placedFetch{rule.Pos, &fetch{word: c.action, counter: f}})
+	rule.effect, rule.usesTable = func(t *Transaction) { f.sample(t) }, true
+	return atMost(1, c.callArgs)
+}
+
+func raise(access counterAccess) actionBuilder {
+	return func(c *sectionCompiler, rule *Rule, _ phase, args []string) ([]string, error) {
+		return args, c.onSlot(rule, access)
+	}
+}
+
+func buildSetTag(c *sectionCompiler, rule *Rule, when phase, args []string) ([]string, error) {
+	if len(args) == 0 {
+		return nil, incomplete("sc-set-gpt0(0) 1")
+	}
+	word := args[0]
+	if _, err := number(word); err == nil {
+		word = "int(" + word + ")"
+	}
+	f, err := c.compileValue(word, rule, when)
+	if err != nil {
+		return nil, err
+	}
+	get, err := f.asInteger()
+	if err != nil {
+		return nil, err
+	}
+	return args[1:], c.onSlot(rule, counterAccess{stick.GPT0, func(t *Transaction, s *slot) uint32 {
+		at := *s // which evaluating the value may overwrite
+		if value, ok := get(t); ok {
+			t.set(&at, stick.GPT0, uint32(max(min(value, math.MaxUint32), 0)))
+		}
+		return 0
+	}})
+}

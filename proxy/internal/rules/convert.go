@@ -1,0 +1,164 @@
+package rules
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/stick"
+)
+
+// converter changes what a fetch gives.
+type converter func(c *sectionCompiler, f *fetch, args []string) error
+
+// converters holds every converter by name.
+var converters = merged(tableConverters(), map[string]converter{
+	"lower":   ofText(func(t *Transaction, text []byte) ([]byte, bool) { return shiftLetters(t.keep(text), 'A'), true }),
+	"upper":   ofText(func(t *Transaction, text []byte) ([]byte, bool) { return shiftLetters(t.keep(text), 'a'), true }),
+	"url_dec": ofText(decodeURL),
+	"field":   piece(true),
+	"word":    piece(false),
+	"ipmask":  convertMask,
+	"add":     arithmetic(func(a, b float64) float64 { return a + b }),
+	"sub":     arithmetic(func(a, b float64) float64 { return a - b }),
+	"mul":     arithmetic(func(a, b float64) float64 { return a * b }),
+})
+
+func unknownConverter(name string) error {
+	if strings.HasPrefix(name, "map") {
+		return fmt.Errorf(`maps, as in %q, are not supported; give each value a rule of its own, or match a list with "-f"`, name)
+	}
+	return fmt.Errorf("the converter %q is not supported; %s", name, config.Suggest(name, slices.Collect(maps.Keys(converters)), "remove it"))
+}
+
+func ofText(convert func(*Transaction, []byte) ([]byte, bool)) converter {
+	return func(_ *sectionCompiler, f *fetch, args []string) error {
+		f.becomeText(mapped(f.asText(), convert))
+		return atMost(0, args)
+	}
+}
+
+// shiftLetters changes, in place, the case of the ASCII alphabet that starts at a.
+func shiftLetters(text []byte, a byte) []byte {
+	for i, c := range text {
+		if c-a < 26 {
+			text[i] ^= 'a' - 'A'
+		}
+	}
+	return text
+}
+
+// decodeURL takes + for a space only in a query, and gives no sample for a malformed escape.
+func decodeURL(t *Transaction, text []byte) ([]byte, bool) {
+	start, inQuery := len(t.scratch), false
+	for i := 0; i < len(text); i++ {
+		c := [1]byte{text[i]}
+		switch inQuery = inQuery || c[0] == '?'; {
+		case c[0] == '+' && inQuery:
+			c[0] = ' '
+		case c[0] == '%':
+			if n, _ := hex.Decode(c[:], text[i+1:min(i+3, len(text))]); n == 0 {
+				return nil, false
+			}
+			i += 2
+		}
+		t.scratch = append(t.scratch, c[0])
+	}
+	return t.scratch[start:], true
+}
+
+// piece picks one of the parts between delimiters, counting from 1, or from -1 at the end.
+func piece(countsEmpty bool) converter {
+	return func(_ *sectionCompiler, f *fetch, args []string) error {
+		if len(args) == 3 && args[1] == "" && args[2] == "" { // a comma, which SplitCall took for a separator
+			args = []string{args[0], ","}
+		}
+		if len(args) < 2 {
+			return errors.New(`an argument is missing; write it like "field(1,:)"`)
+		}
+		nth, err := number(args[0])
+		if delimiters := args[1]; nth == 0 || delimiters == "" {
+			err = errors.New(`the position is 0 or the delimiter is missing; write it like "field(1,:)"`)
+		} else {
+			f.becomeText(mapped(f.asText(), func(_ *Transaction, text []byte) ([]byte, bool) {
+				return nthPiece(text, delimiters, nth, countsEmpty)
+			}))
+		}
+		return cmp.Or(err, atMost(2, args))
+	}
+}
+
+func nthPiece(text []byte, delimiters string, nth int64, countsEmpty bool) (part []byte, found bool) {
+	for left, more := max(nth, -nth), true; more; {
+		if nth > 0 {
+			at := bytes.IndexAny(text, delimiters)
+			if part, more = text, at >= 0; more {
+				part, text = text[:at], text[at+1:]
+			}
+		} else {
+			at := bytes.LastIndexAny(text, delimiters)
+			part, text, more = text[at+1:], text[:max(at, 0)], at >= 0
+		}
+		if countsEmpty || len(part) > 0 {
+			if left--; left == 0 {
+				return part, true
+			}
+		}
+	}
+	return nil, false
+}
+
+// convertMask gives no sample for IPv6 unless it has a mask of its own.
+func convertMask(_ *sectionCompiler, f *fetch, args []string) error {
+	if len(args) == 0 {
+		return errors.New(`the mask is missing; write it like "ipmask(24,56)"`)
+	}
+	four, err := stick.ParseRange("0.0.0.0/" + args[0])
+	six := -1
+	if len(args) > 1 && err == nil {
+		six, err = strconv.Atoi(args[1])
+	}
+	if err != nil || len(args) > 1 && (six < 0 || six > 128) {
+		return errors.New(`a mask is malformed; write them like "ipmask(24,56)"`)
+	}
+	address, err := f.asAddress()
+	f.becomeAddress(mapped(address, func(_ *Transaction, addr netip.Addr) (netip.Addr, bool) {
+		bits := six
+		if addr.Is4() {
+			bits = four.Bits()
+		}
+		masked := netip.PrefixFrom(addr, bits).Masked()
+		return masked.Addr(), masked.IsValid()
+	}))
+	return cmp.Or(err, atMost(2, args))
+}
+
+// arithmetic takes a number or a variable. It is exact up to 2^53, and cannot overflow.
+func arithmetic(operate func(a, b float64) float64) converter {
+	return func(c *sectionCompiler, f *fetch, args []string) error {
+		build := buildInteger
+		if len(args) > 0 && strings.Contains(args[0], ".") {
+			build = buildVariable
+		}
+		operand, err := build(c, args)
+		if err != nil {
+			return err
+		}
+		right, _ := operand.asInteger() // it is no address
+		left, err := f.asInteger()
+		f.becomeInteger(mapped(left, func(t *Transaction, a int64) (int64, bool) {
+			b, ok := right(t)
+			return int64(max(min(operate(float64(a), float64(b)), math.MaxInt64/2), math.MinInt64/2)), ok
+		}))
+		return err
+	}
+}

@@ -1,0 +1,224 @@
+package rules
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"strings"
+
+	"stickler/proxy/internal/http1"
+)
+
+// httpFetches returns the fetches that read a request or a response.
+func httpFetches() map[string]fetchBuilder {
+	all := map[string]fetchBuilder{
+		"path":       ofRequest(func(_ *Transaction, r *http1.Request) ([]byte, bool) { return r.Path, true }),
+		"pathq":      ofRequest(target),
+		"url":        ofRequest(target),
+		"query":      ofRequest(func(_ *Transaction, r *http1.Request) ([]byte, bool) { return bytes.CutPrefix(r.Query, []byte("?")) }),
+		"base":       ofRequest(base),
+		"base32+src": withClient(base),
+		"url32+src":  withClient(func(t *Transaction, r *http1.Request) ([]byte, bool) { return t.join(r.Host, r.Path, r.Query), true }),
+		"method":     ofAnyRequest(func(_ *Transaction, r *http1.Request) []byte { return r.Method }),
+		"req.ver":    ofAnyRequest(version),
+		"status": plain(fetch{phases: onResponse, integer: func(t *Transaction) (int64, bool) {
+			if t.response == nil {
+				return 0, false
+			}
+			return int64(t.response.Status), true
+		}}),
+		"req.proto_http": truth(withRequest|onResponse, func(t *Transaction) bool { return t.anyRequest() != nil }),
+		"req.absolute":   truth(withRequest, func(t *Transaction) bool { return t.request != nil && t.request.Absolute }),
+	}
+	for names, build := range map[string]fetchBuilder{
+		"hdr req.hdr":          fields(withRequest, true),
+		"req.fhdr":             fields(withRequest, false),
+		"shdr res.hdr":         fields(onResponse, true),
+		"res.fhdr":             fields(onResponse, false),
+		"cook req.cook cookie": buildCookie,
+		"urlp url_param":       buildParameter,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			all[name], all[name+"_cnt"], all[name+"_val"], all[name+"_ip"] = build, asCount(build), asNumber(build), asIP(build)
+		}
+	}
+	for _, name := range []string{"path", "url", "base", "hdr", "shdr", "cook", "urlp"} {
+		for _, method := range []string{"beg", "end", "sub", "dir", "dom", "reg", "len"} {
+			all[name+"_"+method] = then(all[name], func(f *fetch) error { f.method = method; return nil })
+		}
+	}
+	return all
+}
+
+func then(build fetchBuilder, change func(*fetch) error) fetchBuilder {
+	return func(c *sectionCompiler, args []string) (*fetch, error) {
+		f, err := build(c, args)
+		if err != nil {
+			return nil, err
+		}
+		return f, change(f)
+	}
+}
+
+func asCount(build fetchBuilder) fetchBuilder {
+	return then(build, func(f *fetch) error {
+		occurrences := f.occurrences
+		f.occurrences = nil
+		f.becomeInteger(func(t *Transaction) (int64, bool) {
+			t.occurrences = occurrences(t, t.occurrences[:0])
+			return int64(len(t.occurrences)), true
+		})
+		return nil
+	})
+}
+
+func asNumber(build fetchBuilder) fetchBuilder {
+	return then(build, func(f *fetch) error {
+		get, err := f.asInteger()
+		f.becomeInteger(get)
+		return err
+	})
+}
+
+func asIP(build fetchBuilder) fetchBuilder {
+	return then(build, func(f *fetch) error {
+		get, err := f.asAddress()
+		f.becomeAddress(get)
+		return err
+	})
+}
+
+type requestPart func(*Transaction, *http1.Request) ([]byte, bool)
+
+func ofRequest(part requestPart) fetchBuilder {
+	return plain(fetch{phases: withRequest, text: func(t *Transaction) ([]byte, bool) {
+		if t.request == nil {
+			return nil, false
+		}
+		return part(t, t.request)
+	}})
+}
+
+// ofAnyRequest is for what response rules can still know of the request.
+func ofAnyRequest(part func(*Transaction, *http1.Request) []byte) fetchBuilder {
+	return plain(fetch{phases: withRequest | onResponse, text: func(t *Transaction) ([]byte, bool) {
+		if r := t.anyRequest(); r != nil {
+			return part(t, r), true
+		}
+		return nil, false
+	}})
+}
+
+// withClient gives a key for each client and part. HAProxy hashes the part to
+// 32 bits first; a table here hashes the whole.
+func withClient(part requestPart) fetchBuilder {
+	return ofRequest(func(t *Transaction, r *http1.Request) ([]byte, bool) {
+		text, _ := part(t, r)
+		return t.join(text, t.key[:]), !t.anonymous
+	})
+}
+
+func (t *Transaction) join(parts ...[]byte) []byte {
+	start := len(t.scratch)
+	for _, part := range parts {
+		t.scratch = append(t.scratch, part...)
+	}
+	return t.scratch[start:]
+}
+
+func target(t *Transaction, r *http1.Request) ([]byte, bool) { return t.join(r.Path, r.Query), true }
+func base(t *Transaction, r *http1.Request) ([]byte, bool)   { return t.join(r.Host, r.Path), true }
+
+func version(t *Transaction, r *http1.Request) []byte {
+	switch {
+	case t.session.HTTP2:
+		return t.keepString("2.0")
+	case r.HTTP10:
+		return t.keepString("1.0")
+	}
+	return t.keepString("1.1")
+}
+
+func several(when phase, occurrences func(*Transaction, [][]byte) [][]byte) *fetch {
+	return &fetch{phases: when, occurrences: occurrences, text: func(t *Transaction) ([]byte, bool) { return t.occurrence, true }}
+}
+
+// head returns the message that rules of a phase read and edit, or nil if they are not running.
+func (t *Transaction) head(when phase) *http1.Head {
+	switch {
+	case when == onResponse && t.response != nil:
+		return &t.response.Head
+	case when != onResponse && t.request != nil:
+		return &t.request.Head
+	}
+	return nil
+}
+
+// fields reads header fields. A second argument picks one: 1 is the first and -1 the last.
+func fields(when phase, split bool) fetchBuilder {
+	return func(_ *sectionCompiler, args []string) (_ *fetch, err error) {
+		var name string
+		var nth int64
+		if len(args) > 0 {
+			name = strings.ToLower(args[0])
+		}
+		if len(args) > 1 {
+			nth, err = number(args[1])
+		}
+		if name != "" && !http1.ValidName(name) {
+			err = errors.New("the field's name is malformed; write it without spaces, quotes or a colon")
+		}
+		isHost := name == "host" && when != onResponse
+		return several(when, func(t *Transaction, dst [][]byte) [][]byte {
+			switch head := t.head(when); {
+			case head == nil:
+			case isHost && t.request.Host != nil: // which an absolute target overrules
+				dst = append(dst, t.request.Host)
+			default:
+				dst = head.AppendValues(dst, name, split)
+			}
+			switch n := int64(len(dst)); {
+			case nth > n || nth < -n:
+				return dst[:0]
+			case nth > 0:
+				return append(dst[:0], dst[nth-1])
+			case nth < 0:
+				return append(dst[:0], dst[n+nth])
+			}
+			return dst
+		}), cmp.Or(err, atMost(2, args))
+	}
+}
+
+func buildCookie(_ *sectionCompiler, args []string) (*fetch, error) {
+	name, err := argument(args)
+	return several(withRequest, func(t *Transaction, dst [][]byte) [][]byte {
+		if t.request == nil {
+			return dst
+		}
+		return t.request.AppendCookies(dst, name)
+	}), err
+}
+
+// buildParameter reads the query, in which both & and ; separate. Nothing is decoded.
+func buildParameter(_ *sectionCompiler, args []string) (*fetch, error) {
+	name, err := argument(args)
+	f := several(withRequest, func(t *Transaction, dst [][]byte) [][]byte {
+		if t.request == nil {
+			return dst
+		}
+		for rest := t.request.Query; len(rest) > 0; {
+			pair := rest[1:]
+			if end := bytes.IndexAny(pair, "&;"); end >= 0 {
+				pair = pair[:end]
+			}
+			rest = rest[1+len(pair):]
+			if key, value, ok := bytes.Cut(pair, []byte("=")); ok && (name == "" || string(key) == name) {
+				dst = append(dst, value)
+			}
+		}
+		return dst
+	})
+	f.takesFirst = true
+	return f, err
+}

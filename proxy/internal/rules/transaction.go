@@ -1,0 +1,270 @@
+package rules
+
+import (
+	"net/http"
+	"net/netip"
+	"time"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/stick"
+)
+
+// mode says what running the rules may change.
+type mode uint8
+
+const (
+	counting mode = iota
+	probing       // nothing
+	adopting      // only which entries a connection holds
+)
+
+// maxKeptScratch is the most scratch space that outlasts a request.
+const maxKeptScratch = 64 << 10
+
+// Transaction is what rules know of one request, or of a connection while its
+// rules run. The zero value is ready, and one can be used again and again.
+type Transaction struct {
+	state
+	// Delay is how long to wait before acting on the Verdict.
+	Delay time.Duration
+
+	verdict  Verdict
+	bans     []Ban
+	readings readings
+	lastRead slot // where the last counter sample came from
+
+	// Each of these only grows during a transaction, so what points into it stays valid.
+	scratch   []byte
+	variables []variable
+
+	occurrences [][]byte
+	occurrence  []byte
+	reply       http1.Reply
+	kept        http1.Request // a copy of a little of the request, for response rules
+}
+
+type state struct {
+	// Client is the real client's address, as far as it is known.
+	Client netip.Addr
+	key    stick.Key // Client's
+	slots  slots
+
+	front    *Frontend
+	backend  *lists
+	session  *Session
+	request  *http1.Request  // nil outside its phases
+	response *http1.Response // likewise
+	now      clock.Time
+	rule     *Rule // the one that is running
+	mode     mode
+
+	shared      bool // the connection is a proxy's, and carries other clients too
+	anonymous   bool // that proxy has named no client
+	atSocket    bool // "src" means the peer
+	skipsTables bool
+	pending     bool // the connection rules have yet to run for this request's client
+}
+
+func (t *Transaction) begin(f *Frontend, s *Session, now clock.Time) {
+	t.state = state{front: f, backend: noLists, session: s, slots: s.slots, now: now, mode: t.mode}
+	for i := range t.slots {
+		t.slots[i].held = false
+	}
+	t.setClient(s.Source.Addr())
+	if cap(t.scratch) > maxKeptScratch {
+		t.scratch, t.occurrences = nil, nil
+	}
+	t.Delay, t.scratch, t.variables = 0, t.scratch[:0], t.variables[:0]
+	t.verdict.Backend = NoBackend
+}
+
+func (t *Transaction) setClient(addr netip.Addr) { t.Client, t.key = addr, t.front.keying.Key(addr) }
+
+// Untracked reports whether a trusted proxy sent the request without naming a client.
+func (t *Transaction) Untracked() bool { return t.anonymous }
+
+// Request counts a request and runs its rules, which may edit it. The
+// Transaction then needs End, whatever the Verdict.
+func (f *Frontend) Request(t *Transaction, s *Session, request *http1.Request, now clock.Time) *Verdict {
+	t.mode = counting
+	return f.decide(t, s, request, now)
+}
+
+func (f *Frontend) decide(t *Transaction, s *Session, request *http1.Request, now clock.Time) *Verdict {
+	t.begin(f, s, now)
+	t.request, t.pending = request, s.forwarded
+	if s.forwarded && f.trust.trusts(t.Client) {
+		t.findClient()
+	}
+	ended := t.runRequestRules(&f.lists, f.monitor)
+	if t.pending && (ended == nil || !ended.Refuses) {
+		ended = first(t.catchUp(), ended)
+	}
+	var routed readings
+	for i := 0; ended == nil && i < len(f.routes); i++ {
+		if r := &f.routes[i]; r.holds(t) {
+			if t.verdict.Backend, t.backend = r.backend, r.lists; r.Refuses {
+				routed = t.readings
+			}
+			ended = t.runRequestRules(r.lists, nil)
+			break
+		}
+	}
+	if ended == nil {
+		t.prepareForward()
+	} else if t.readings.n == 0 {
+		t.readings = routed // a backend that refuses everyone is explained by who is sent there
+	}
+	return t.conclude(ended)
+}
+
+func first(a, b *Rule) *Rule {
+	if a != nil {
+		return a
+	}
+	return b
+}
+
+// runRequestRules follows HAProxy, where a request is counted after the content rules.
+func (t *Transaction) runRequestRules(l *lists, monitor []*Rule) (ended *Rule) {
+	if ended = t.run(l.content); ended != nil {
+		return ended
+	}
+	t.countRequest()
+	for _, list := range [...][]*Rule{monitor, l.request, l.redirects} {
+		if ended = t.run(list); ended != nil {
+			break
+		}
+	}
+	return ended
+}
+
+// run returns the rule that ends the client's way, if one does.
+func (t *Transaction) run(list []*Rule) *Rule {
+	for _, rule := range list {
+		switch {
+		case !rule.usesTable:
+		case t.skipsTables && rule.outcome == accept:
+			return nil // the rules after it may not be meant for this client
+		case t.skipsTables:
+			continue
+		case t.pending:
+			if ended := t.catchUp(); ended != nil {
+				return ended
+			}
+		}
+		if !rule.holds(t) {
+			continue
+		}
+		if t.rule = rule; rule.effect != nil {
+			rule.effect(t)
+		}
+		if rule.outcome == accept {
+			return nil
+		} else if rule.outcome != carryOn && t.mode != adopting {
+			return rule
+		}
+	}
+	return nil
+}
+
+// conclude makes the Verdict, given the rule that ended the client's way.
+func (t *Transaction) conclude(ended *Rule) *Verdict {
+	v := &t.verdict
+	*v = Verdict{Rule: ended, Backend: v.Backend, Key: t.key, Until: clock.Never}
+	if ended != nil {
+		if v.Outcome, v.Status = ended.outcome, ended.Status; ended.reply != nil {
+			v.Reply = ended.reply(t)
+		}
+		if t.shared && (v.Outcome == Reject || v.Outcome == Drop) {
+			v.Outcome, v.Status = Answer, http.StatusForbidden
+		}
+		if ended.countsAsError {
+			t.countInSlots(stick.Error)
+		}
+		if ended.Refuses {
+			t.explain(v)
+		}
+	}
+	t.request = nil // its buffer is about to be overwritten
+	return v
+}
+
+func (t *Transaction) track(s *slot, counters stick.Counters) {
+	if t.mode == counting {
+		s.table.Track(s.key, counters, t.now)
+	}
+}
+
+func (t *Transaction) countRequest() {
+	for i := range t.slots {
+		if s := &t.slots[i]; s.table != nil && !s.counted {
+			s.counted = true
+			t.track(s, stick.Request)
+		}
+	}
+}
+
+func (t *Transaction) countInSlots(counters stick.Counters) {
+	for i := range t.slots {
+		if s := &t.slots[i]; s.table != nil && s.table.StoresAny(counters) {
+			t.track(s, counters)
+		}
+	}
+}
+
+// Broken counts a request too malformed or too late to reach the rules, which
+// is answered with status. The Transaction needs no End.
+func (f *Frontend) Broken(t *Transaction, s *Session, status int, now clock.Time) {
+	t.mode = counting
+	t.begin(f, s, now)
+	t.countRequest()
+	t.Failed(status, now)
+}
+
+// Failed counts an error page that the proxy sends for a request that passed.
+func (t *Transaction) Failed(status int, now clock.Time) {
+	switch t.now = now; {
+	case status == http.StatusBadGateway || status == http.StatusGatewayTimeout:
+		t.countInSlots(stick.Failure)
+	case status < http.StatusInternalServerError && status != http.StatusRequestTimeout:
+		t.countInSlots(stick.Error)
+	}
+}
+
+// Response counts a server's final response and runs its rules, which may edit it.
+func (t *Transaction) Response(response *http1.Response, now clock.Time) {
+	if t.now = now; response.Status >= http.StatusBadRequest {
+		t.countInSlots(countersFor(response.Status))
+	}
+	t.response = response
+	t.run(t.backend.response)
+	t.run(t.front.response)
+	t.response = nil
+}
+
+// countersFor returns what a server's status raises. As in HAProxy, a failure
+// is no 5xx that a client can bring about at will.
+func countersFor(status int) stick.Counters {
+	switch {
+	case status/100 == 4:
+		return stick.Error
+	case status/100 == 5 && status != http.StatusNotImplemented && status != http.StatusHTTPVersionNotSupported:
+		return stick.Failure
+	}
+	return 0
+}
+
+// End ends what the request's own rules tracked.
+func (t *Transaction) End(now clock.Time) { t.slots.release(now) }
+
+// Probe returns how a plain GET from source fares at the counters' present
+// readings, without counting it or running any side effect.
+func (f *Frontend) Probe(source netip.Addr, now clock.Time) *Verdict {
+	t, s := &Transaction{state: state{mode: probing}}, &Session{Link: Link{Peer: source, Source: netip.AddrPortFrom(source, 0)}}
+	if v := f.connect(t, s, now); v.Rule != nil {
+		return v
+	}
+	return f.decide(t, s, &http1.Request{Method: []byte("GET"), Path: []byte("/")}, now)
+}

@@ -1,0 +1,165 @@
+package stick
+
+import (
+	"sort"
+	"time"
+
+	"stickler/proxy/internal/clock"
+)
+
+// Track records an attempt by key and adds one to each of the given counters
+// that the table stores.
+func (t *Table) Track(key Key, counters Counters, now clock.Time) {
+	s := t.lock(key)
+	i, added := s.findOrAdd(key, now)
+	s.touch(i, now)
+	s.add(i, counters, now)
+	s.mu.Unlock()
+	if added {
+		t.makeRoom(unflagged, key, now)
+	}
+}
+
+// Hold counts an open connection of key's, until Release. The count does not
+// depend on the entry, so it stays true through a clear, an expiry or an eviction.
+func (t *Table) Hold(key Key) {
+	s := t.lock(key)
+	defer s.mu.Unlock()
+	s.open[key]++
+}
+
+// Release undoes Hold. As in HAProxy, it restarts the expiry of the entry.
+func (t *Table) Release(key Key, now clock.Time) {
+	s := t.lock(key)
+	defer s.mu.Unlock()
+	if s.open[key]--; s.open[key] == 0 {
+		delete(s.open, key)
+	}
+	if i := s.find(key, now); i != 0 {
+		s.touch(i, now)
+	}
+}
+
+// Set gives one of key's counters a value, and returns what it read before. It
+// leaves gpc0, conn_cur and what the table does not store as they are.
+func (t *Table) Set(key Key, c Counter, value uint32, now clock.Time) (before uint32) {
+	s := t.lock(key)
+	i, added := s.findOrAdd(key, now)
+	s.touch(i, now)
+	switch before = s.read(i, c, now); {
+	case c == GPC0 || !s.stored.Has(c):
+	case c.IsRate():
+		*s.rate(i, c) = rate{start: now, current: value}
+	default:
+		*s.count(i, c) = value
+	}
+	s.mu.Unlock()
+	if added {
+		t.makeRoom(unflagged, key, now)
+	}
+	return before
+}
+
+// Read returns a stored counter of key, or zero if key has no entry. Reading
+// neither counts nor restarts the expiry.
+func (t *Table) Read(key Key, c Counter, now clock.Time) uint32 {
+	s := t.lock(key)
+	defer s.mu.Unlock()
+	if c == ConnCur {
+		return s.open[key]
+	}
+	if i := s.find(key, now); i != 0 {
+		return s.read(i, c, now)
+	}
+	return 0
+}
+
+// Raise adds one to key's gpc0 for a rule and returns the new value. The raise
+// that flags the entry, and the one that bans it, give it the rule's reason
+// and the table's expiry. The table must store gpc0.
+func (t *Table) Raise(key Key, reason string, now clock.Time) uint32 {
+	s := t.lock(key)
+	i, _ := s.findOrAdd(key, now)
+	s.touch(i, now)
+	s.add(i, 1<<GPC0Rate, now)
+	gpc0 := increment(*s.count(i, GPC0))
+	begins := gpc0 == 1 || gpc0 == t.BanAt()
+	if begins {
+		s.reflag(i, Record{
+			Key: key, GPC0: gpc0, Source: SourceRule, Reason: reason,
+			Since: now, Seen: now, End: s.timing.endAfter(now), Sliding: true,
+		})
+	} else {
+		*s.count(i, GPC0) = gpc0
+		s.unsaved[key] = struct{}{}
+	}
+	s.mu.Unlock()
+	if begins {
+		t.makeRoom(byRule, key, now)
+	}
+	return gpc0
+}
+
+// Lower sets key's gpc0 to zero for a rule, unless an operator set it, and
+// returns what it was.
+func (t *Table) Lower(key Key, now clock.Time) (before uint32) {
+	s := t.lock(key)
+	i := s.find(key, now)
+	lowered := i != 0 && s.entry(i).side == byRule
+	if i != 0 {
+		before = s.read(i, GPC0, now)
+	}
+	if lowered {
+		s.announceEnd(i, Lifted)
+		s.unflag(i)
+		*s.count(i, GPC0), s.entry(i).seen = 0, now
+		s.joinUnflagged(i)
+	}
+	s.mu.Unlock()
+	if lowered {
+		t.makeRoom(unflagged, key, now)
+	}
+	return before
+}
+
+// Refuse notes that key was refused, and reports whether it is banned and until when.
+func (t *Table) Refuse(key Key, now clock.Time) (end clock.Time, banned bool) {
+	s := t.lock(key)
+	defer s.mu.Unlock()
+	i := s.find(key, now)
+	if i == 0 || s.flag(i) == nil {
+		return 0, false
+	}
+	f := s.flag(i)
+	f.refused++
+	f.drifted = true
+	return f.end, t.Bans(*s.count(i, GPC0))
+}
+
+// FallsTo returns the first time at which, if key keeps away until then, its
+// counter reads at most limit. The reading includes the attempt that the
+// client then makes, if attempts raise the counter.
+func (t *Table) FallsTo(key Key, c Counter, limit int64, now clock.Time) clock.Time {
+	attempts := (Connection | Session | Request).Has(c)
+	if limit < 0 || limit == 0 && attempts || c == ConnCur {
+		return clock.Never
+	}
+	s := t.lock(key)
+	defer s.mu.Unlock()
+	i := s.find(key, now)
+	if i == 0 || !s.stored.Has(c) {
+		return now
+	}
+	if !c.IsRate() {
+		return s.end(i)
+	}
+	period := s.timing.Periods[c]
+	wait := sort.Search(int(2*period/time.Millisecond), func(ms int) bool {
+		then, r := now+clock.Time(ms), *s.rate(i, c)
+		if attempts {
+			r.add(then, period)
+		}
+		return int64(r.read(then, period)) <= limit
+	})
+	return min(now+clock.Time(wait), s.end(i))
+}
