@@ -49,8 +49,9 @@ func (s *Server) shakeHands(sock *socket.Conn, g *greeting, settings *config.Ser
 	// crypto/tls insists on a name, and on sending the one that it verifies.
 	c.InsecureSkipVerify = true
 	if settings.Roots != nil {
+		name := cmp.Or(g.serverName, settings.VerifyHost) // a closure over g would cost every request an allocation
 		c.VerifyConnection = func(state tls.ConnectionState) error {
-			return verify(state.PeerCertificates, settings.Roots, cmp.Or(g.serverName, settings.VerifyHost))
+			return verify(state.PeerCertificates, settings.Roots, name)
 		}
 	}
 	if err := sock.StartTLS(func(wire net.Conn) *tls.Conn { return tls.Client(wire, c) }, timeout); err != nil {
