@@ -21,7 +21,11 @@ type directive struct {
 	parse       func(p *parser, args []string) error
 }
 
-var directives = merged(skippedDirectives(), generalDirectives, variableDirectives, processDirectives, statsPageDirectives, bindDirectives, serverDirectives, ruleDirectives)
+var directives = merged(directiveTables...)
+
+var directiveTables = []map[string]directive{
+	skippedDirectives(), generalDirectives, variableDirectives, processDirectives, statsPageDirectives, bindDirectives, serverDirectives, ruleDirectives,
+}
 
 func merged(tables ...map[string]directive) map[string]directive {
 	all := map[string]directive{}
@@ -37,6 +41,10 @@ var generalDirectives = map[string]directive{
 
 	"disabled": {proxies, 0, 0, "", func(p *parser, _ []string) error { p.section.disabled = true; return nil }},
 	"enabled":  {proxies, 0, 0, "", func(p *parser, _ []string) error { p.section.disabled = false; return nil }},
+
+	"no option httpclose":      {proxies, 0, 0, "", func(p *parser, _ []string) error { p.section.HTTPClose = false; return nil }},
+	"option http-keep-alive":   {proxies, 0, 0, "", keepAlive},
+	"option http-server-close": {proxies, 0, 0, "", keepAlive},
 
 	"timeout connect":         timeout(Backend, func(t *Timeouts) *time.Duration { return &t.Connect }),
 	"timeout client":          timeout(Frontend, func(t *Timeouts) *time.Duration { return &t.Client }),
@@ -78,4 +86,13 @@ func parseMode(p *parser, args []string) error {
 	}
 	p.section.mode = "http" // one error is enough
 	return fmt.Errorf(`mode %q is not supported; use "mode http"`, mode)
+}
+
+// keepAlive is skipped, except that it takes the place of an inherited "option httpclose".
+func keepAlive(p *parser, _ []string) error {
+	if !p.section.HTTPClose {
+		p.report.Addf(Notice, p.line.Pos, `"option %s" is skipped: %s`, p.line.Words[1], ownReuse)
+	}
+	p.section.HTTPClose = false
+	return nil
 }

@@ -187,3 +187,12 @@ func TestAnUnknownUserMattersOnlyToRoot(t *testing.T) {
 		t.Errorf("got %v; want one %s at line 8", got, want)
 	}
 }
+
+func TestAnInheritedHTTPCloseCanBeTurnedOff(t *testing.T) {
+	for _, line := range []string{"no option httpclose", "default option httpclose", "option http-keep-alive", "option http-server-close"} {
+		cfg := parseCleanly(t, soundFile+"defaults\noption httpclose\nbackend a\nbackend b\n"+line)
+		if a, b := cfg.Sections[1], cfg.Sections[2]; !a.HTTPClose || b.HTTPClose {
+			t.Errorf("with %q, a closes: %t, and b: %t", line, a.HTTPClose, b.HTTPClose)
+		}
+	}
+}

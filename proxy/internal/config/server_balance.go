@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,13 +24,6 @@ var balanceDirectives = map[string]directive{
 
 	"no option redispatch": {in: Defaults | Backend, usage: alwaysMovesOn},
 	"fullconn":             {in: Defaults | Backend, usage: fixedLimit},
-
-	"cookie": {Defaults | Backend, 0, many, "", func(*parser, []string) error {
-		return errors.New(`"cookie" is not supported; remove it, and keep a client on one server with "balance source"`)
-	}},
-	"server-template": {Backend, 0, many, "", func(*parser, []string) error {
-		return errors.New(`"server-template" is not supported; write a "server" line for each server`)
-	}},
 }
 
 const alwaysMovesOn = `a failed connect moves on to another server, unless "retries" is 0`

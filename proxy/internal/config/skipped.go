@@ -6,6 +6,7 @@ const (
 	seeAccessLog = "--access-log turns on the access log"
 	forDebugging = "it only serves to debug HAProxy"
 	noMail       = "Stickler sends no mail, but reports servers' health in its events and metrics"
+	ownReuse     = "Stickler decides when to reuse a connection and when to close it"
 	noStatsPage  = "the dashboard and /metrics take the stats page's place"
 )
 
@@ -45,8 +46,8 @@ var skipped = []struct {
 	{proxies, "Stickler sets its own socket options", `backlog, clitcpka-cnt, clitcpka-idle, clitcpka-intvl, option clitcpka, option http-no-delay,
 		option nolinger, option splice-auto, option splice-request, option splice-response, option srvtcpka, option tcp-smart-accept,
 		option tcp-smart-connect, option tcpka, srvtcpka-cnt, srvtcpka-idle, srvtcpka-intvl`},
-	{proxies, "Stickler decides when to reuse a connection and when to close it", `max-keep-alive-queue, option abortonclose, option http-keep-alive,
-		option http-pretend-keepalive, option http-server-close, option idle-close-on-response, option independent-streams,
+	{proxies, ownReuse, `max-keep-alive-queue, option abortonclose, no option http-keep-alive,
+		option http-pretend-keepalive, no option http-server-close, option idle-close-on-response, option independent-streams,
 		option prefer-last-server, timeout client-fin, timeout server-fin`},
 	{proxies, "a connection that sends nothing never counts as a request", "option http-ignore-probes"},
 	{proxies, "Stickler speaks HTTP/2 only over TLS", "option disable-h2-upgrade"},

@@ -38,27 +38,36 @@ func noteStatsPage(p *parser, args []string) error {
 // from reaching a server that HAProxy never showed them to.
 func (p *parser) settleStatsPage(s *Section) {
 	page := s.statsPage
-	switch {
-	case page.Line == 0:
-	case s.servesOnlyStats():
+	if page.Line == 0 {
+		return
+	}
+	if s.servesOnlyStats() {
 		p.report.Addf(Notice, s.Pos, "%q is skipped, and its port stays closed: it serves only the stats page", s.Name)
 		s.retire()
-	case len(s.Binds)+len(s.Servers) > 0:
-		uri := cmp.Or(page.uri, "/haproxy?stats")
-		p.report.Addf(Notice, page.Pos, "requests for the stats page at %q are answered 404", uri)
-		test := []string{"{", "path_beg", "--", uri, "}"}
-		if path, _, hasQuery := strings.Cut(uri, "?"); hasQuery {
-			test = []string{"{", "path", "--", path, "}", "{", "url", "-m", "sub", "--", uri, "}"}
-		}
-		s.Rules = append(s.Rules, Line{Pos: page.Pos, Words: append(strings.Fields("http-request deny deny_status 404 if"), test...)})
+		return
 	}
+	uri := cmp.Or(page.uri, "/haproxy?stats")
+	p.report.Addf(Notice, page.Pos, "requests for the stats page at %q are answered 404", uri)
+	rule := Line{Pos: page.Pos, Words: append(strings.Fields("http-request return status 404 if { pathq -m beg --"), uri, "}")}
+	// HAProxy shows the page after the rules, also when an "allow" has cut them short.
+	at := slices.IndexFunc(s.Rules, func(rule Line) bool { return requestAction(rule) == "allow" })
+	if at < 0 {
+		at = len(s.Rules)
+	}
+	s.Rules = slices.Insert(s.Rules, at, rule)
+}
+
+func requestAction(rule Line) string {
+	if rule.Words[0] != "http-request" {
+		return ""
+	}
+	return rule.Words[1]
 }
 
 // servesOnlyStats is true of a frontend that has nowhere to send a request and no answers of its own.
 func (s *Section) servesOnlyStats() bool {
-	answers := func(rule Line) bool {
-		return rule.Words[0] == "use_backend" || rule.Words[0] == "redirect" || rule.Words[0] == "http-request" && rule.Words[1] == "return" ||
-			rule.Words[0] == "http-request" && rule.Words[1] == "redirect"
-	}
-	return s.Kind&Frontend != 0 && len(s.Servers) == 0 && s.DefaultBackend == nil && !slices.ContainsFunc(s.Rules, answers)
+	answers := slices.ContainsFunc(s.Rules, func(rule Line) bool {
+		return slices.Contains([]string{"use_backend", "redirect", "return"}, cmp.Or(requestAction(rule), rule.Words[0]))
+	})
+	return s.Kind&Frontend != 0 && len(s.Servers) == 0 && s.DefaultBackend == nil && s.MonitorURI == nil && !answers
 }

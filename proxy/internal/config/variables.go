@@ -116,7 +116,7 @@ func (e *expansion) expand(text string) (value string, list bool, length int, er
 
 // addressWords says which word of a line is an address. HAProxy expands
 // variables there however they are quoted.
-var addressWords = map[string]int{"bind": 1, "server": 2, "server-template": 3, "stats socket": 2}
+var addressWords = map[string]int{"bind": 1, "server": 2, "stats socket": 2}
 
 // expandAddress does that to the words of the directive called name.
 func (e *expansion) expandAddress(name string, words []string) error {
