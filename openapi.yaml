@@ -848,7 +848,7 @@ components:
     Totals:
       description: Counts since the start, but for the first four.
       type: object
-      required: [banned, open_connections, max_connections, accepted, rejected, shed, passed, denied, invalid, failed, log_lines_dropped, events_dropped, subscribers]
+      required: [banned, open_connections, max_connections, accepted, rejected, shed, bad_proxy_headers, failed_handshakes, reset_floods, passed, denied, invalid, failed, log_lines_dropped, events_dropped, subscribers]
       properties:
         banned: { type: integer, description: "Bans in force, in all tables." }
         open_connections: { type: integer }
@@ -857,6 +857,9 @@ components:
         accepted: { type: integer, format: uint64, description: Connections let in. }
         rejected: { type: integer, format: uint64, description: Connections reset by a rule. }
         shed: { type: integer, format: uint64, description: Connections turned away at `max_connections`. }
+        bad_proxy_headers: { type: integer, format: uint64, description: Connections closed for a bad or late PROXY header. }
+        failed_handshakes: { type: integer, format: uint64, description: TLS handshakes that began and did not finish. }
+        reset_floods: { type: integer, format: uint64, description: HTTP/2 connections closed for resetting too many streams. }
         passed: { type: integer, format: uint64, description: Requests that the rules let through. }
         denied: { type: integer, format: uint64, description: Requests refused by a rule. }
         invalid: { type: integer, format: uint64, description: Requests with a malformed or late head. }

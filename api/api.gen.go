@@ -490,6 +490,9 @@ type Totals struct {
 	// Accepted Connections let in.
 	Accepted uint64 `json:"accepted"`
 
+	// BadProxyHeaders Connections closed for a bad or late PROXY header.
+	BadProxyHeaders uint64 `json:"bad_proxy_headers"`
+
 	// Banned Bans in force, in all tables.
 	Banned int `json:"banned"`
 
@@ -502,6 +505,9 @@ type Totals struct {
 	// Failed Passed requests answered 502, 503 or 504 by the proxy.
 	Failed uint64 `json:"failed"`
 
+	// FailedHandshakes TLS handshakes that began and did not finish.
+	FailedHandshakes uint64 `json:"failed_handshakes"`
+
 	// Invalid Requests with a malformed or late head.
 	Invalid         uint64 `json:"invalid"`
 	LogLinesDropped uint64 `json:"log_lines_dropped"`
@@ -513,6 +519,9 @@ type Totals struct {
 
 	// Rejected Connections reset by a rule.
 	Rejected uint64 `json:"rejected"`
+
+	// ResetFloods HTTP/2 connections closed for resetting too many streams.
+	ResetFloods uint64 `json:"reset_floods"`
 
 	// Shed Connections turned away at `max_connections`.
 	Shed uint64 `json:"shed"`

@@ -183,6 +183,8 @@ type Totals struct {
 	Open, MaxOpen int
 	// A connection is accepted, rejected by a rule, or shed at the limit.
 	Accepted, Rejected, Shed uint64
+	// These count connections that ended for a bad PROXY header, in the TLS handshake, or for a flood of HTTP/2 resets.
+	BadProxyHeaders, FailedHandshakes, ResetFloods uint64
 	// A request is passed or denied by the rules, or too invalid to reach them.
 	Passed, Denied, Invalid uint64
 	// Failed counts the passed requests that were answered 502, 503 or 504.
@@ -201,6 +203,7 @@ func (p *Proxy) Totals() Totals {
 	totals := Totals{
 		Open: int(t.Open.Load()), MaxOpen: int(p.relay.MaxConn.Load()), Untracked: t.Untracked.Load(),
 		Accepted: t.Accepted.Load(), Rejected: t.Rejected.Load(), Shed: t.Shed.Load(),
+		BadProxyHeaders: t.BadProxyHeaders.Load(), FailedHandshakes: t.FailedHandshakes.Load(), ResetFloods: t.ResetFloods.Load(),
 		Passed: t.Passed.Load(), Denied: t.Denied.Load(), Invalid: t.Invalid.Load(), Failed: t.Failed.Load(),
 		EventsDropped: p.relay.Watch.Lost(),
 	}

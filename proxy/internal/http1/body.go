@@ -37,7 +37,7 @@ type Body struct {
 
 // Reset prepares b for the body that follows head.
 func (b *Body) Reset(head *Head, to Framing) {
-	*b = Body{from: head.Framing, to: to, trailers: b.trailers}
+	*b = Body{from: head.Framing, to: to, trailers: b.trailers[:0]}
 	switch {
 	case b.from == Chunked:
 		b.state = atChunkSize
@@ -50,6 +50,9 @@ func (b *Body) Reset(head *Head, to Framing) {
 
 // Done reports whether the whole body has been read.
 func (b *Body) Done() bool { return b.state == atEnd }
+
+// Trailers returns the trailers of a body that is done. They point into the last input.
+func (b *Body) Trailers() []Field { return b.trailers }
 
 // Verbatim reports whether the body leaves exactly as it arrives, so that the
 // caller can use Take and spare itself the copy that Append makes.

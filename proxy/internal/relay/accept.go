@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/netip"
@@ -23,6 +24,8 @@ type Listener struct {
 	Binding atomic.Pointer[Binding]
 
 	retired atomic.Bool
+	// tickets starts every handshake. It holds only the keys of session tickets, which so outlast reloads.
+	tickets tls.Config
 }
 
 // Binding is a bind line and its frontend.
@@ -38,6 +41,7 @@ func (r *Relay) Accept(ctx context.Context, l *Listener) {
 	var txn rules.Transaction
 	var line []byte
 	var complained time.Time
+	l.tickets.GetConfigForClient = configFor
 	for {
 		incoming, err := l.Accept()
 		binding := l.Binding.Load()
@@ -52,10 +56,13 @@ func (r *Relay) Accept(ctx context.Context, l *Listener) {
 			time.Sleep(10 * time.Millisecond)
 			continue
 		}
-		session.Link = rules.Link{Peer: incoming.Peer, Source: netip.AddrPortFrom(incoming.Peer, incoming.Port), Destination: l.Address}
+		session.Link = rules.Link{
+			Peer: incoming.Peer, Source: netip.AddrPortFrom(incoming.Peer, incoming.Port), Destination: l.Address,
+			AwaitsHeader: binding.Bind.AcceptProxy, TLS: binding.Bind.TLS != nil,
+		}
 		switch verdict := r.screen(binding.Front, &txn, &session, &line); {
 		case verdict.Rule == nil:
-			r.admit(ctx, incoming, &conn{relay: r, listener: l, front: binding.Front, open: binding.Front.Open, session: session})
+			r.admit(ctx, incoming, &binding.Bind, &conn{relay: r, listener: l, front: binding.Front, open: binding.Front.Open, session: session})
 		case verdict.Outcome == rules.Drop:
 			incoming.Drop()
 		default:
@@ -77,7 +84,7 @@ func (r *Relay) screen(front *Frontend, txn *rules.Transaction, session *rules.S
 	return verdict
 }
 
-func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, c *conn) {
+func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, bind *config.Bind, c *conn) {
 	var err error
 	if c.sock, err = incoming.Open(); err != nil {
 		r.Totals.Shed.Add(1)
@@ -87,12 +94,16 @@ func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, c *conn) {
 	all, own := r.Totals.Open.Add(1), c.open.Add(1)
 	if all > r.MaxConn.Load() || c.front.MaxConn != 0 && own > int64(c.front.MaxConn) {
 		r.Totals.Shed.Add(1)
-		_ = c.sock.Write(busyPage, time.Millisecond) // a new socket has room for it
+		if bind.TLS == nil && !bind.HTTP2 {
+			_ = c.sock.Write(busyPage, time.Millisecond) // a new socket has room for it
+		}
 		c.sock.CloseWrite()
 		c.close()
 		return
 	}
-	r.Totals.Accepted.Add(1)
+	if !bind.AcceptProxy { // or else the rules have yet to meet the client
+		r.Totals.Accepted.Add(1)
+	}
 	r.mu.Lock()
 	if r.conns == nil {
 		r.conns = map[*conn]struct{}{}
@@ -100,7 +111,7 @@ func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, c *conn) {
 	r.conns[c] = struct{}{}
 	r.mu.Unlock()
 	r.running.Go(func() {
-		c.run(ctx)
+		c.run(ctx, bind)
 		r.mu.Lock()
 		delete(r.conns, c)
 		r.mu.Unlock()

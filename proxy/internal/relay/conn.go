@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/http2"
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/socket"
 )
@@ -48,7 +51,7 @@ const (
 	lingerAndHangUp
 )
 
-// conn is one client connection.
+// conn is one client connection, or one stream of it.
 type conn struct {
 	relay    *Relay
 	listener *Listener
@@ -57,6 +60,9 @@ type conn struct {
 	sock     *socket.Conn
 	session  rules.Session
 	state    atomic.Int32
+
+	streams atomic.Pointer[http2.Conn] // set on a connection that speaks HTTP/2
+	stream  *http2.Stream              // set on a stream, which shares sock and has a copy of session
 
 	req      *request   // nil while no input is pending
 	blank    int        // bytes of empty lines since the last request
@@ -79,14 +85,27 @@ var requests = sync.Pool{New: func() any {
 	return &request{stream: stream{buf: make([]byte, http1.MaxRequestHead)}}
 }}
 
-func (c *conn) run(ctx context.Context) {
-	defer func() {
-		if fault := recover(); fault != nil { // one connection's bug must not end the others
-			c.relay.Log.Error("connection failed", "panic", fault, "stack", string(debug.Stack()))
-			c.holdBuffers().txn.End(clock.Now())
-		}
-		c.close()
-	}()
+func (c *conn) run(ctx context.Context, bind *config.Bind) {
+	defer c.close()
+	defer c.survive()
+	switch {
+	case !c.greet(bind):
+	case c.session.HTTP2:
+		c.serveHTTP2(ctx)
+	default:
+		c.serveHTTP1(ctx)
+	}
+}
+
+// survive, when deferred, keeps one connection's bug from ending the others.
+func (c *conn) survive() {
+	if fault := recover(); fault != nil { //nolint:revive // it is deferred
+		c.relay.Log.Error("connection failed", "panic", fault, "stack", string(debug.Stack()))
+		c.holdBuffers().txn.End(clock.Now())
+	}
+}
+
+func (c *conn) serveHTTP1(ctx context.Context) {
 	c.setDeadline(cmp.Or(c.front.Timeouts.HTTPRequest, c.front.Timeouts.Client))
 
 	var next move
@@ -120,17 +139,38 @@ func (c *conn) close() {
 	c.relay.Totals.Open.Add(-1)
 }
 
-// dismissIfIdle ends a connection that is between requests or, if late is set, before its first.
+// dismissIfIdle ends a connection that is between requests or, if late is set, before
+// its first. One that speaks HTTP/2 is told to end after its open streams.
 func (c *conn) dismissIfIdle(late bool) {
 	if c.state.CompareAndSwap(idle, dismissed) || late && c.state.CompareAndSwap(fresh, dismissed) {
 		c.sock.Reads.Interrupt()
+	} else if streams := c.streams.Load(); streams != nil && c.state.Load() == busy {
+		streams.GoAway()
 	}
+}
+
+func (c *conn) leaving() bool { return c.relay.draining.Load() || c.listener.retired.Load() }
+
+// followReload moves the connection to the config in force. txn is scratch space.
+func (c *conn) followReload(txn *rules.Transaction) {
+	if front := c.listener.Binding.Load().Front; front != c.front {
+		c.front = front
+		front.Rules.Adopt(txn, &c.session, clock.Now())
+	}
+}
+
+// destination returns the address that the client connected to.
+func (c *conn) destination() netip.AddrPort {
+	if named := c.session.Destination; !named.Addr().IsUnspecified() {
+		return named
+	}
+	return c.sock.LocalAddr()
 }
 
 // staysOpen reports whether the present request may be followed by another.
 func (c *conn) staysOpen() bool {
 	req := c.req
-	closing := c.relay.draining.Load() || c.listener.retired.Load() || c.front.HTTPClose || req.backend != nil && req.backend.HTTPClose
+	closing := c.leaving() || c.front.HTTPClose || req.backend != nil && req.backend.HTTPClose
 	return req.head.KeepAlive && !closing
 }
 
@@ -153,6 +193,7 @@ func (c *conn) advance(ctx context.Context) move {
 		n, err := req.head.Parse(req.unread())
 		if err == nil {
 			req.start += n
+			c.followReload(&req.txn)
 			return c.handle(ctx)
 		}
 		if fault, ok := errors.AsType[*http1.Error](err); ok {

@@ -19,6 +19,7 @@ type exchange struct {
 	head   http1.Response
 	origin *upstream.Conn
 	upload upload
+	tie    func() bool // see tieTo
 }
 
 var exchanges = sync.Pool{New: func() any {
@@ -34,7 +35,7 @@ func (c *conn) forward(ctx context.Context) move {
 	next, reusable := c.relayExchange(ctx, x)
 	if x.origin != nil {
 		c.req.log.server = x.origin.Server
-		if reusable {
+		if x.untie() && reusable {
 			x.origin.Release()
 		} else {
 			x.origin.Discard()
@@ -96,10 +97,10 @@ func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 	req, backend := c.req, c.req.backend
 	client := upstream.Client{Source: netip.AddrPortFrom(req.txn.Client, c.session.Source.Port()), Host: req.head.Host}
 	if backend.NeedsDestination() {
-		client.Destination = c.sock.LocalAddr()
+		client.Destination = c.destination()
 	}
 	for x.origin, err = backend.Acquire(ctx, client); err == nil; {
-		switch {
+		switch x.tieTo(c); {
 		case !req.body.Done() && x.origin.Reused && x.origin.Stale():
 			err = socket.ErrStale
 		case !req.body.Done():
@@ -113,6 +114,9 @@ func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 		unsent := errors.Is(err, socket.ErrStale)
 		if !unsent && (err == nil || socket.IsTimeout(err) || !req.head.Idempotent) {
 			return err
+		}
+		if !x.untie() {
+			return errClientGone
 		}
 		x.origin, err = backend.Replace(ctx, client, x.origin, unsent)
 	}
@@ -180,7 +184,9 @@ func (c *conn) relayBody(x *exchange) (whole bool) {
 
 // explainFailure answers a client that has been sent no final head.
 func (c *conn) explainFailure(x *exchange, err error) move {
-	if _, clientErr := x.upload.end(true); clientErr != nil {
+	if _, clientErr := x.upload.end(true); c.abandoned() {
+		return hangUp
+	} else if clientErr != nil {
 		return c.refuseBody(clientErr)
 	}
 	switch {

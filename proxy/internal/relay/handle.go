@@ -21,10 +21,6 @@ const (
 // handle runs the rules for a parsed head and acts on their verdict.
 func (c *conn) handle(ctx context.Context) move {
 	req, totals, now := c.req, &c.relay.Totals, clock.Now()
-	if front := c.listener.Binding.Load().Front; front != c.front {
-		c.front = front
-		front.Rules.Adopt(&req.txn, &c.session, now)
-	}
 	req.body.Reset(&req.head.Head, req.head.Framing)
 	req.head.DropCookies(c.relay.PrivateCookies) // before a rule can copy them elsewhere
 	verdict := c.front.Rules.Request(&req.txn, &c.session, &req.head, now)
@@ -51,10 +47,13 @@ func (c *conn) handle(ctx context.Context) move {
 func (c *conn) act(ctx context.Context) move {
 	req, verdict := c.req, c.req.verdict
 	switch {
-	case verdict.Outcome == rules.Drop:
-		c.sock.DropOnClose()
-		return c.finish(hangUp)
-	case verdict.Outcome == rules.Reject:
+	case verdict.Outcome == rules.Drop, verdict.Outcome == rules.Reject:
+		if c.stream != nil {
+			c.sock.Shutdown() // the other streams end too
+		}
+		if verdict.Outcome == rules.Drop {
+			c.sock.DropOnClose()
+		}
 		return c.finish(hangUp)
 	case verdict.Rule != nil:
 		p := page{status: verdict.Status, reply: verdict.Reply}
@@ -62,11 +61,13 @@ func (c *conn) act(ctx context.Context) move {
 			p.retryAfter = max(verdict.Until.Sub(clock.Now()), time.Second)
 		}
 		return c.finish(c.answer(p))
+	case c.abandoned():
+		return c.finish(hangUp)
 	case req.backend == nil:
 		return c.finish(c.fail(503))
 	}
 	if req.head.Host == nil { // HTTP/1.1 needs one; RFC 9112 lets the connection supply it
-		req.head.Host = c.sock.LocalAddr().AppendTo(nil)
+		req.head.Host = c.destination().AppendTo(nil)
 	}
 	req.out = append(req.head.AppendForward(req.out[:0]), "\r\n"...)
 	if err := req.appendBody(); err != nil {
@@ -87,6 +88,18 @@ func (c *conn) stall(ctx context.Context) move {
 		back := cmp.Or(req.backend, &Backend{}).Timeouts
 		wait += cmp.Or(back.Tarpit, own.Tarpit, back.Connect, own.Connect, defaultTarpit)
 	}
+	if !c.stays(ctx, wait) {
+		return c.finish(hangUp)
+	}
+	return c.act(ctx)
+}
+
+// stays waits, and reports whether the client is still there.
+func (c *conn) stays(ctx context.Context, wait time.Duration) bool {
+	if c.stream != nil {
+		return sleep(ctx, wait)
+	}
+	req := c.req
 	for end := clock.Now().Add(wait); wait > 0; wait = end.Sub(clock.Now()) {
 		var n int
 		var err error
@@ -96,10 +109,10 @@ func (c *conn) stall(ctx context.Context) move {
 			time.Sleep(min(wait, stallPoll))
 		}
 		if req.end += n; err != nil && !socket.IsTimeout(err) || c.sock.Reads.Interrupted() {
-			return c.finish(hangUp)
+			return false
 		}
 	}
-	return c.act(ctx)
+	return true
 }
 
 // answer sends a page of the relay's own. The connection stays open only if
@@ -137,7 +150,7 @@ func (c *conn) sendPage(p page, keepAlive bool) (sent, _ bool) {
 
 func (c *conn) send(data []byte) (sent bool) {
 	c.req.log.bytes += int64(len(data))
-	return c.sock.Write(data, c.front.Timeouts.Client) == nil
+	return c.write(data) == nil
 }
 
 // fail answers for a backend that gave no response.

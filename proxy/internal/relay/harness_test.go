@@ -40,6 +40,7 @@ const denyAll = "http-request deny"
 // setup holds what a test adds to each section of the config.
 type setup struct {
 	global, defaults, frontend string
+	bind                       string // options
 	drain                      time.Duration
 	accessLog                  io.Writer
 }
@@ -56,8 +57,8 @@ type served struct {
 func serve(t *testing.T, s setup, servers ...string) *served {
 	t.Helper()
 	var config strings.Builder
-	fmt.Fprintf(&config, "global\n%s\ndefaults\nmode http\n%s\nfrontend front\nbind 127.0.0.1:0\n%s\ndefault_backend back\nbackend back\n",
-		s.global, s.defaults, s.frontend)
+	fmt.Fprintf(&config, "global\n%s\ndefaults\nmode http\n%s\nfrontend front\nbind 127.0.0.1:0 %s\n%s\ndefault_backend back\nbackend back\n",
+		s.global, s.defaults, s.bind, s.frontend)
 	for i, server := range servers {
 		fmt.Fprintf(&config, "server s%d %s\n", i, server)
 	}

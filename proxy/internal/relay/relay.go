@@ -1,9 +1,10 @@
-// Package relay carries HTTP/1.1 between clients and servers.
+// Package relay carries HTTP between clients and servers.
 //
 // One goroutine serves a client connection and does the upstream I/O itself. A
 // second one runs only while bytes flow both ways at once: during an upload
 // that did not arrive with its head, and in a tunnel. A connection holds
-// buffers only while a request is under way.
+// buffers only while a request is under way. A stream of HTTP/2 is served as a
+// connection that has one request.
 package relay
 
 import (
@@ -43,6 +44,8 @@ type Totals struct {
 	Open atomic.Int64
 	// Connections are accepted, rejected by a rule, or shed at maxconn.
 	Accepted, Rejected, Shed atomic.Uint64
+	// These count connections that failed outside any request.
+	BadProxyHeaders, FailedHandshakes, ResetFloods atomic.Uint64
 	// Requests are passed or denied by the rules, or too invalid to reach them.
 	Passed, Denied, Invalid atomic.Uint64
 	// Failed counts passed requests that were answered 502, 503 or 504.

@@ -58,7 +58,7 @@ func (u *upload) pump() {
 			}
 			u.waiting.Store(int64(clock.Never))
 			var n int
-			n, err = c.sock.Read(req.space(), c.front.Timeouts.Client)
+			n, err = c.read(req.space())
 			req.end += n
 		}
 		if err != nil {
@@ -69,7 +69,7 @@ func (u *upload) pump() {
 }
 
 func (u *upload) clientFailed(err error) {
-	if u.client.sock.Reads.Interrupted() {
+	if u.client.reads().Interrupted() {
 		return // stopped, through no fault of the client's
 	}
 	u.clientErr = err
@@ -109,7 +109,7 @@ func (u *upload) end(cut bool) (sent bool, clientErr error) {
 	if u.client == nil {
 		return true, nil
 	}
-	reads, writes := &u.client.sock.Reads, &u.origin.Writes
+	reads, writes := u.client.reads(), &u.origin.Writes
 	if cut {
 		reads.Interrupt()
 		writes.Interrupt()

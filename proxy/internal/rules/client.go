@@ -36,6 +36,9 @@ func (trust *Trust) trusts(addr netip.Addr) bool { return trust != nil && trust.
 
 func (trust *Trust) believes(addr netip.Addr) bool { return trust == nil || trust.trusts(addr) }
 
+// Believes reports whether peer may name a client in a PROXY header.
+func (f *Frontend) Believes(peer netip.Addr) bool { return f.trust.believes(peer) }
+
 // findClient reads a trusted proxy's header from the right. Each proxy appends
 // its own peer, so everything left of the first stranger is that stranger's word.
 func (t *Transaction) findClient() {

@@ -40,6 +40,7 @@ func (a *routes) GetStatus(context.Context, GetStatusRequestObject) (GetStatusRe
 	t := a.Proxy.Totals()
 	totals := api.Totals{
 		OpenConnections: t.Open, MaxConnections: t.MaxOpen, Accepted: t.Accepted, Rejected: t.Rejected, Shed: t.Shed,
+		BadProxyHeaders: t.BadProxyHeaders, FailedHandshakes: t.FailedHandshakes, ResetFloods: t.ResetFloods,
 		Passed: t.Passed, Denied: t.Denied, Invalid: t.Invalid, Failed: t.Failed, LogLinesDropped: t.LogLinesDropped,
 		Banned: a.Proxy.Banned(), Subscribers: a.subscribers.count(), EventsDropped: a.Control.EventsDropped(),
 	}

@@ -66,6 +66,9 @@ func (c collector) collectTraffic(out sink) {
 	for verdict, n := range map[string]uint64{"accepted": t.Accepted, "rejected": t.Rejected, "shed": t.Shed} {
 		out.with("verdict", verdict).counter("connections_total", "Client connections, by verdict.", n)
 	}
+	for cause, n := range map[string]uint64{"proxy_header": t.BadProxyHeaders, "handshake": t.FailedHandshakes, "reset_flood": t.ResetFloods} {
+		out.with("cause", cause).counter("connections_broken_total", "Client connections that failed outside any request.", n)
+	}
 	out.counter("requests_failed_total", "Passed requests that the proxy answered 502, 503 or 504.", t.Failed)
 	out.gauge("connections_open", "Open client connections.", float64(t.Open))
 	out.gauge("connections_max", "The limit on open client connections.", float64(t.MaxOpen))

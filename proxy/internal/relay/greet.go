@@ -1,0 +1,112 @@
+package relay
+
+import (
+	"cmp"
+	"crypto/tls"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"stickler/proxy/internal/accesslog"
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/rules"
+)
+
+// greet does what comes before the first request, and reports whether the
+// connection goes on. The rules come before the handshake, which is the costly part.
+func (c *conn) greet(bind *config.Bind) bool {
+	if bind.AcceptProxy && !c.learnClient() {
+		return false
+	}
+	c.session.HTTP2 = bind.HTTP2
+	return bind.TLS == nil || c.shakeHands(bind.TLS)
+}
+
+// headTimeout bounds a PROXY header, a handshake and a head of HTTP/2.
+func (c *conn) headTimeout() time.Duration {
+	t := &c.front.Timeouts
+	return cmp.Or(t.HTTPRequest, min(cmp.Or(t.Client, defaultHeadTimeout), defaultHeadTimeout))
+}
+
+// learnClient reads the PROXY header, and runs the rules for the client that it names.
+func (c *conn) learnClient() (admitted bool) {
+	source, destination, heard, err := c.sock.ReadProxyHeader(c.headTimeout())
+	if err != nil {
+		if heard {
+			c.broken(&c.relay.Totals.BadProxyHeaders, "PROXY header: "+err.Error())
+		}
+		return false
+	}
+	if c.session.AwaitsHeader = false; source.IsValid() && c.front.Rules.Believes(c.session.Peer) {
+		c.session.Source, c.session.Destination = source, destination
+	}
+	req := c.holdBuffers()
+	defer c.dropBuffers()
+	switch verdict := c.relay.screen(c.front, &req.txn, &c.session, &req.log.line); {
+	case verdict.Rule == nil:
+		c.relay.Totals.Accepted.Add(1)
+		return true
+	case verdict.Outcome == rules.Drop:
+		c.sock.DropOnClose()
+	default:
+		c.sock.ResetOnClose()
+	}
+	return false
+}
+
+// handshake is a connection on its way through crypto/tls.
+type handshake struct {
+	net.Conn
+	config *tls.Config
+	heard  bool
+}
+
+func (h *handshake) Read(p []byte) (int, error) {
+	n, err := h.Conn.Read(p)
+	h.heard = h.heard || n > 0
+	return n, err
+}
+
+// configFor lets a client whose protocols are all unknown go on without ALPN,
+// as OpenSSL does. crypto/tls would refuse it.
+func configFor(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+	h, _ := hello.Conn.(*handshake)
+	offered := func(name string) bool { return slices.Contains(h.config.NextProtos, name) }
+	if len(hello.SupportedProtos) == 0 || slices.ContainsFunc(hello.SupportedProtos, offered) {
+		return h.config, nil
+	}
+	plain := h.config.Clone()
+	plain.NextProtos = nil
+	return plain, nil
+}
+
+func (c *conn) shakeHands(config *tls.Config) (done bool) {
+	h := &handshake{config: config}
+	err := c.sock.StartTLS(func(wire net.Conn) *tls.Conn {
+		h.Conn = wire
+		return tls.Server(h, &c.listener.tickets)
+	}, c.headTimeout())
+	if err != nil {
+		if h.heard {
+			c.broken(&c.relay.Totals.FailedHandshakes, "handshake: "+err.Error())
+		}
+		return false
+	}
+	state, _ := c.sock.TLS()
+	c.session.ServerName, c.session.HTTP2 = state.ServerName, c.session.HTTP2 || state.NegotiatedProtocol == "h2"
+	return true
+}
+
+// broken counts and logs a connection that failed outside any request.
+func (c *conn) broken(count *atomic.Uint64, cause string) {
+	if c.state.Load() == dismissed {
+		return
+	}
+	count.Add(1)
+	if c.relay.AccessLog != nil {
+		const longest = 200 // crypto/tls quotes the client's lists
+		line := appendLogStart(nil, c.front, c.session.Source.Addr(), "broken")
+		c.relay.AccessLog.Add(accesslog.AppendQuoted(line, "cause", cause[:min(len(cause), longest)]))
+	}
+}

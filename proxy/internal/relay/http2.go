@@ -1,0 +1,118 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/http2"
+)
+
+// serveHTTP2 gives each stream a conn of its own, which serves one request.
+func (c *conn) serveHTTP2(ctx context.Context) {
+	var mu sync.Mutex // guards the front and the session, which a reload changes
+	t := &c.front.Timeouts
+	timeouts := http2.Timeouts{Head: c.headTimeout(), Idle: cmp.Or(t.HTTPKeepAlive, t.HTTPRequest, t.Client), Write: t.Client}
+	c.streams.Store(http2.NewConn(c.sock, timeouts, func(stream *http2.Stream) {
+		if !c.state.CompareAndSwap(fresh, busy) && c.state.Load() == dismissed {
+			return
+		}
+		if c.leaving() {
+			c.streams.Load().GoAway()
+		}
+		s := &conn{relay: c.relay, listener: c.listener, sock: c.sock, stream: stream}
+		defer s.survive()
+		txn := &s.holdBuffers().txn
+		func() {
+			mu.Lock()
+			defer mu.Unlock()
+			c.followReload(txn)
+			s.front, s.session = c.front, c.session
+		}()
+		s.serveStream(stream.Context())
+		s.dropBuffers()
+	}))
+	if flooded := c.streams.Load().Serve(ctx); flooded {
+		c.broken(&c.relay.Totals.ResetFloods, "too many streams were reset")
+	}
+}
+
+func (c *conn) serveStream(ctx context.Context) {
+	req := c.req
+	req.end = copy(req.buf, c.stream.AppendHead(req.buf[:0])) // a head that outgrows buf is cut, and the parser refuses it
+	n, err := req.head.Parse(req.unread())
+	if fault, ok := errors.AsType[*http1.Error](err); ok {
+		c.refuseHead(fault.Status, fault.Cause)
+		return
+	} else if err != nil {
+		return
+	}
+	req.start = n
+	next := c.handle(ctx)
+	if next == stallFirst {
+		next = c.stall(ctx)
+	}
+	if next == forwardDuplex {
+		c.finish(c.forward(ctx))
+	}
+}
+
+// The methods below are where a stream differs from a connection.
+
+func (c *conn) read(p []byte) (int, error) {
+	if c.stream != nil {
+		return c.stream.Read(p, c.front.Timeouts.Client)
+	}
+	return c.sock.Read(p, c.front.Timeouts.Client)
+}
+
+func (c *conn) write(p []byte) error {
+	if c.stream != nil {
+		return c.stream.Write(p, c.front.Timeouts.Client)
+	}
+	return c.sock.Write(p, c.front.Timeouts.Client)
+}
+
+// interruptible is a Deadline or a Stream.
+type interruptible interface {
+	Interrupt()
+	Interrupted() bool
+	Resume()
+}
+
+func (c *conn) reads() interruptible {
+	if c.stream != nil {
+		return c.stream
+	}
+	return &c.sock.Reads
+}
+
+// abandoned reports whether the request is on a stream that has been reset.
+func (c *conn) abandoned() bool { return c.stream != nil && c.stream.Context().Err() != nil }
+
+// tieTo makes a reset of c's stream break off the exchange with the present origin.
+func (x *exchange) tieTo(c *conn) {
+	if c.stream != nil {
+		x.tie = context.AfterFunc(c.stream.Context(), x.origin.Shutdown)
+	}
+}
+
+// untie undoes tieTo, and reports whether the origin's connection was spared.
+func (x *exchange) untie() (spared bool) {
+	tie := x.tie
+	x.tie = nil
+	return tie == nil || tie()
+}
+
+// sleep reports whether all of wait passed before ctx ended.
+func sleep(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-time.After(wait):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
