@@ -24,9 +24,9 @@ test-race:
 test-portable:
 	go test -tags portable ./proxy/...
 
-# Needs haproxy.
+# Needs haproxy, curl and h2load.
 test-haproxy:
-	go test -count=1 -tags haproxy ./test/parity/...
+	go test -count=1 -tags haproxy ./test/parity/... ./test/clients/...
 
 # Needs chromium.
 test-browser:
