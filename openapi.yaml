@@ -807,7 +807,7 @@ components:
       properties:
         name: { type: string }
         address: { type: string }
-        state: { type: string, description: "`up` or `down` by its checks or else by the last connect, `unknown` before the first, and `maintenance` if it is `disabled`." }
+        state: { type: string, description: "`up` or `down` by its checks or else by the last connect, `unknown` before the first, and `maintenance` if it is `disabled` or is a template's server without an address." }
         checked: { type: boolean, description: "Whether it has health checks, and so gets no requests while it is down." }
         weight: { type: integer, description: At 0 it gets no new requests. }
         backup: { type: boolean }

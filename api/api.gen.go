@@ -244,7 +244,7 @@ type Origin struct {
 	Responses     uint64     `json:"responses"`
 	Since         *time.Time `json:"since,omitempty"`
 
-	// State `up` or `down` by its checks or else by the last connect, `unknown` before the first, and `maintenance` if it is `disabled`.
+	// State `up` or `down` by its checks or else by the last connect, `unknown` before the first, and `maintenance` if it is `disabled` or is a template's server without an address.
 	State string `json:"state"`
 
 	// Weight At 0 it gets no new requests.

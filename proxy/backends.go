@@ -21,7 +21,8 @@ type Server struct {
 	// Address is host:port, as in the config.
 	Name, Address string
 	// MaxConn is zero for no limit.
-	Weight, MaxConn           int
+	Weight, MaxConn int
+	// Disabled is also set for a template's server that has no address.
 	Backup, Disabled, Checked bool
 	// Since is when it last went up or down, or the zero time before the first check or connect.
 	Since time.Time
@@ -47,8 +48,8 @@ func (p *Proxy) Backends() (backends []Backend) {
 		for _, s := range b.Servers() {
 			o := s.Options()
 			server := Server{
-				Name: s.Name, Address: s.Address.String(),
-				Weight: o.Weight, MaxConn: o.MaxConn, Backup: o.Backup, Disabled: o.Disabled, Checked: o.Check.On,
+				Name: s.Name, Address: s.String(),
+				Weight: o.Weight, MaxConn: o.MaxConn, Backup: o.Backup, Disabled: o.Disabled || s.Vacant(), Checked: o.Check.On,
 			}
 			server.Since, server.Err = s.Health()
 			server.Active, server.Idle = s.Connections()

@@ -13,13 +13,14 @@ import (
 const MaxSize = 4 << 20
 
 type parser struct {
-	config   *Config
-	report   *Report
-	defaults *Section
-	section  *Section // nil before the first one
-	line     Line
-	servers  map[string]Pos // the section's, by name
-	tables   int
+	config    *Config
+	report    *Report
+	defaults  *Section
+	section   *Section // nil before the first one
+	line      Line
+	servers   map[string]Pos // the section's, by name
+	tables    int
+	templated int // servers
 
 	env           environment
 	blocks        []block

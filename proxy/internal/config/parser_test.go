@@ -79,7 +79,7 @@ func TestSectionsHoldTheirLines(t *testing.T) {
 	if len(web.ACLs) != 1 || len(web.Rules) != 2 || web.Rules[1].Text() != "http-request deny unless local" {
 		t.Errorf("ACLs = %v, rules = %v", web.ACLs, web.Rules)
 	}
-	if want := []Server{{Pos{"f", 22}, "one", Address{"api01", 8000}, plainServer}}; !reflect.DeepEqual(api.Servers, want) {
+	if want := []Server{{Pos{"f", 22}, "one", Address{"api01", 8000}, 0, plainServer}}; !reflect.DeepEqual(api.Servers, want) {
 		t.Errorf("servers = %#v, want %#v", api.Servers, want)
 	}
 	table := stick.Config{Name: "api", Type: "ip", Size: 1024, Stored: 1<<stick.GPC0 | 1<<stick.ConnRate | 1<<stick.RequestRate}

@@ -44,9 +44,8 @@ var refusals = byName(map[string]string{
 
 	"stick match, stick on, stick store-request, stick store-response": `tables do not remember servers; use "balance source" to keep a client on one`,
 	"force-persist, ignore-persist, option persist, persist":           `Stickler has no such control of persistence; use "balance source" to keep a client on one server`,
-	"cookie":          `Stickler sets no cookie; remove it, and keep a client on one server with "balance source"`,
-	"server-template": `a name stands for one server; write a "server" line for each`,
-	"use-server":      `rules choose backends, not servers; give the server a backend of its own, and use "use_backend"`,
+	"cookie":     `Stickler sets no cookie; remove it, and keep a client on one server with "balance source"`,
+	"use-server": `rules choose backends, not servers; give the server a backend of its own, and use "use_backend"`,
 
 	"dispatch, option transparent, transparent": `requests go only to declared servers; add a "server" line`,
 	"source":                      "the system chooses the address to connect from; set it in a route, and remove it",

@@ -5,13 +5,15 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
 
 var serverDirectives = merged(balanceDirectives, checkDirectives, serverTLSDirectives, map[string]directive{
-	"server":         {Backend, 2, many, "api01 127.0.0.1:3000", parseServer},
-	"default-server": {Defaults | Backend, 0, many, "", parseDefaultServer},
+	"server":          {Backend, 2, many, "api01 127.0.0.1:3000", parseServer},
+	"server-template": {Backend, 3, many, "api 5 api.internal:3000", parseServerTemplate},
+	"default-server":  {Defaults | Backend, 0, many, "", parseDefaultServer},
 })
 
 // Server is one server line.
@@ -19,6 +21,8 @@ type Server struct {
 	Pos
 	Name string
 	Address
+	// Slot is n for the server of a template that takes the name's nth address, and zero for one that takes all.
+	Slot int
 	ServerOptions
 }
 
@@ -50,7 +54,7 @@ type serverOption struct {
 }
 
 const (
-	systemResolver = "names are looked up every 5 s by the system's resolver, and each address is tried"
+	systemResolver = "names are looked up every 5 s by the system's resolver"
 	ownPool        = "Stickler sizes its pools of connections itself"
 	fixedLimit     = `a server's "maxconn" holds at any load`
 )
@@ -203,30 +207,70 @@ func parseDefaultServer(p *parser, args []string) error {
 }
 
 func parseServer(p *parser, args []string) error {
-	if err := CheckName(args[0]); err != nil {
+	if err := p.declareServer(args[0]); err != nil {
 		return err
 	}
-	if other, taken := p.servers[args[0]]; taken {
-		return fmt.Errorf("%q already names the server at line %d; rename one", args[0], other.Line)
-	}
-	p.servers[args[0]] = p.line.Pos
-	address, err := parseAddress(args[1])
-	if err != nil {
-		return err
-	}
-	if address.Port == 0 {
-		return fmt.Errorf("%q has port 0; give the server's port", args[1])
-	}
-	options, err := p.parseServerOptions(args[2:])
-	switch {
-	case err != nil:
-	case options.SSL || options.Check.On && options.CheckUsesTLS():
-		options.TLS, err = options.tls.build(p, address.Host)
-	case slices.ContainsFunc(args[2:], func(word string) bool { return word == "ca-file" || word == "crt" || word == "verifyhost" }):
-		p.warnHere(`%q is spoken to in plain text, so its TLS options have no effect; add "ssl"`, args[0])
-	}
+	server, err := p.readServer(args[0], args[1], args[2:])
 	if err == nil {
-		p.section.Servers = append(p.section.Servers, Server{p.line.Pos, args[0], address, options})
+		p.section.Servers = append(p.section.Servers, server)
 	}
 	return err
+}
+
+// maxTemplated is the most servers that a file's templates may make, each with its lookups and checks.
+const maxTemplated = 4096
+
+func parseServerTemplate(p *parser, args []string) error {
+	from, to, isRange := strings.Cut(args[1], "-")
+	if !isRange {
+		from, to = "1", from
+	}
+	first, firstErr := parseCount(from)
+	last, lastErr := parseCount(to)
+	switch {
+	case firstErr != nil || lastErr != nil || first < 1 || first > last:
+		return fmt.Errorf("%q is not a number of servers; write it like 5 or 1-5", args[1])
+	case last-first >= maxTemplated-p.templated:
+		return fmt.Errorf("%q takes the file's templates past %d servers; ask for fewer", args[1], maxTemplated)
+	case strings.HasPrefix(args[2], "_"):
+		return fmt.Errorf("%q names SRV records, which are not supported; write a host name and a port", args[2])
+	}
+	p.templated += last - first + 1
+	server, err := p.readServer(args[0], args[2], args[3:])
+	for n := first; n <= last && err == nil; n++ {
+		server.Name, server.Slot = args[0]+strconv.Itoa(n), n-first+1
+		if err = p.declareServer(server.Name); err == nil {
+			p.section.Servers = append(p.section.Servers, server)
+		}
+	}
+	return err
+}
+
+func (p *parser) declareServer(name string) error {
+	if err := CheckName(name); err != nil {
+		return err
+	}
+	if other, taken := p.servers[name]; taken {
+		return fmt.Errorf("%q already names the server at line %d; rename one", name, other.Line)
+	}
+	p.servers[name] = p.line.Pos
+	return nil
+}
+
+func (p *parser) readServer(name, address string, options []string) (s Server, err error) {
+	s.Pos, s.Name = p.line.Pos, name
+	if s.Address, err = parseAddress(address); err != nil {
+		return s, err
+	}
+	if s.Port == 0 {
+		return s, fmt.Errorf("%q has port 0; give the server's port", address)
+	}
+	switch s.ServerOptions, err = p.parseServerOptions(options); {
+	case err != nil:
+	case s.SSL || s.Check.On && s.CheckUsesTLS():
+		s.TLS, err = s.tls.build(p, s.Host)
+	case slices.ContainsFunc(options, func(word string) bool { return word == "ca-file" || word == "crt" || word == "verifyhost" }):
+		p.warnHere(`%q is spoken to in plain text, so its TLS options have no effect; add "ssl"`, name)
+	}
+	return s, err
 }

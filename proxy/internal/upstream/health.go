@@ -12,6 +12,7 @@ import (
 type health struct {
 	failure error
 	since   time.Time
+	vacant  bool // a template's server without an address
 
 	decided  bool          // a check has ended since they were turned on
 	against  int           // results in a row that disagree with the state
@@ -26,20 +27,27 @@ func (s *Server) Health() (since time.Time, failure error) {
 	return s.since, s.failure
 }
 
-func (s *Server) checked() bool {
+// Vacant reports whether the server is a template's for which the name has no address.
+func (s *Server) Vacant() bool {
+	s.backend.mu.Lock()
+	defer s.backend.mu.Unlock()
+	return s.vacant
+}
+
+func (s *Server) checkedLocked() bool {
 	options := s.options.Load()
-	return options.Check.On && !options.Disabled
+	return options.Check.On && !options.Disabled && !s.vacant
 }
 
 func (s *Server) usableLocked() bool {
 	options := s.options.Load()
-	return options.Weight > 0 && !options.Disabled && (!options.Check.On || s.failure == nil)
+	return options.Weight > 0 && !options.Disabled && !s.vacant && (!options.Check.On || s.failure == nil)
 }
 
 func (s *Server) noteConnect(err error) {
 	s.backend.mu.Lock()
 	defer s.backend.mu.Unlock()
-	if options := s.options.Load(); !options.Check.On && !options.Disabled {
+	if options := s.options.Load(); !options.Check.On && !options.Disabled && !s.vacant {
 		s.setHealthLocked(err)
 	}
 }
@@ -60,7 +68,7 @@ func (s *Server) setHealthLocked(err error) (changed bool) {
 func (s *Server) noteCheck(err error) (fell bool) {
 	s.backend.mu.Lock()
 	defer s.backend.mu.Unlock()
-	if !s.checked() || s.life.Err() != nil {
+	if !s.checkedLocked() || s.life.Err() != nil {
 		return false
 	}
 	check := &s.options.Load().Check
@@ -81,10 +89,10 @@ func (s *Server) noteCheck(err error) (fell bool) {
 
 // configureChecksLocked runs under the fleet's mutex too.
 func (s *Server) configureChecksLocked() {
-	switch {
-	case !s.checked():
+	if !s.checkedLocked() {
 		s.decided, s.against = false, 0
-	case s.reloaded == nil:
+	}
+	if s.options.Load().Check.On && s.reloaded == nil {
 		s.reloaded = make(chan struct{}, 1)
 		s.backend.fleet.startLocked(func(context.Context) { s.runChecks() })
 	}
@@ -98,7 +106,7 @@ func (s *Server) nextCheck(last time.Time) <-chan time.Time {
 	check := &s.options.Load().Check
 	interval := check.Inter
 	switch {
-	case !s.checked():
+	case !s.checkedLocked():
 		return nil
 	case !s.decided:
 		interval = 0

@@ -75,8 +75,8 @@ func TestVerdictOfACheck(t *testing.T) {
 	} {
 		port, _ := answering(t, func() string { return c.answer })
 		lines := "option httpchk"
-		for expect := range strings.FieldsFuncSeq(c.expects, func(r rune) bool { return r == ';' }) {
-			lines += "\nhttp-check expect " + expect
+		if c.expects != "" {
+			lines += strings.ReplaceAll(";"+c.expects, ";", "\nhttp-check expect ")
 		}
 		err := run(t, nil, "%s\nserver a 127.0.0.1:%d check inter 30s", lines, port).verdict()
 		if (err == nil) != (c.failure == "") || !strings.Contains(fmt.Sprint(err), c.failure) {
@@ -103,13 +103,13 @@ func TestRiseAndFallCountResultsInARow(t *testing.T) {
 	if err := b.verdict(); err != nil {
 		t.Fatal(err)
 	}
-	got := ""
+	var got strings.Builder
 	for _, result := range "--+---+-++-" {
 		_ = b.Servers()[0].noteCheck(map[rune]error{'-': errGone}[result])
-		got += b.sequence(1)
+		got.WriteString(b.sequence(1))
 	}
-	if got != "aaaaabbbbaa" || len(b.reports) != 2 {
-		t.Errorf("requests went to %s, with %d reports", got, len(b.reports))
+	if got.String() != "aaaaabbbbaa" || len(b.reports) != 2 {
+		t.Errorf("requests went to %s, with %d reports", &got, len(b.reports))
 	}
 }
 

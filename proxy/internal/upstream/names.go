@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -73,13 +74,41 @@ func (s *Server) lookUp(ctx context.Context) {
 		if gone := dnsErr != nil && dnsErr.IsNotFound; !gone && s.addresses.Load() != nil {
 			return
 		}
-		if ctx.Err() == nil {
+		if ctx.Err() == nil && s.slot <= 1 { // one report does for a whole template
 			s.noteConnect(err)
 		}
 	}
 	for i := range list {
 		list[i] = list[i].Unmap()
 	}
-	s.addresses.Store(&addresses{list: list, err: err})
+	if s.slot == 0 {
+		s.addresses.Store(&addresses{list: list, err: err})
+	} else {
+		list = s.fillSlot(list, err)
+	}
 	s.pool.retire(func(conn *Conn) bool { return !slices.Contains(list, conn.addr) })
+}
+
+var errVacant = errors.New("the name has no address left for this server")
+
+// fillSlot gives a template's server its one address, if the name has enough.
+// It keeps to one family, or a host that has both would count twice.
+func (s *Server) fillSlot(all []netip.Addr, err error) (own []netip.Addr) {
+	slices.SortFunc(all, netip.Addr.Compare)
+	if len(all) > 0 && all[0].Is4() {
+		all = slices.DeleteFunc(all, netip.Addr.Is6)
+	}
+	if all = slices.Compact(all); s.slot <= len(all) {
+		own = all[s.slot-1 : s.slot]
+	} else {
+		err = cmp.Or(err, errVacant)
+	}
+	s.backend.mu.Lock()
+	defer s.backend.mu.Unlock()
+	if former := s.addresses.Swap(&addresses{list: own, err: err}); former == nil || !slices.Equal(former.list, own) {
+		s.vacant, s.decided = own == nil && s.slot > 1, false
+		s.backend.regroupLocked()
+		nudge(s.reloaded)
+	}
+	return own
 }

@@ -20,6 +20,7 @@ type Server struct {
 	Latency Latency
 
 	backend  *Backend
+	slot     int
 	options  atomic.Pointer[config.ServerOptions]
 	pool     pool
 	sessions tls.ClientSessionCache
@@ -38,7 +39,7 @@ type Server struct {
 // newServer runs under the fleet's mutex.
 func newServer(b *Backend, line *config.Server) *Server {
 	s := &Server{
-		Name: line.Name, Address: line.Address, backend: b,
+		Name: line.Name, Address: line.Address, slot: line.Slot, backend: b,
 		pool:   pool{open: map[*Conn]struct{}{}},
 		looked: make(chan struct{}), relook: make(chan struct{}, 1),
 	}
@@ -61,7 +62,8 @@ func newServer(b *Backend, line *config.Server) *Server {
 // reachedAs reports whether the server's connections are what line asks for.
 func (s *Server) reachedAs(line *config.Server) bool {
 	now := s.options.Load()
-	return s.Address == line.Address && now.SendProxy == line.SendProxy && now.SSL == line.SSL && (!now.SSL || now.TLS.Digest == line.TLS.Digest)
+	return s.Address == line.Address && s.slot == line.Slot && now.SendProxy == line.SendProxy &&
+		now.SSL == line.SSL && (!now.SSL || now.TLS.Digest == line.TLS.Digest)
 }
 
 // configureLocked runs under the fleet's mutex too.

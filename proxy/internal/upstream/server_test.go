@@ -116,3 +116,21 @@ func TestFirstLookupIsAwaitedForTheConnectTimeout(t *testing.T) {
 		}
 	})
 }
+
+func TestTemplateDealsOutTheAddressesOfAName(t *testing.T) {
+	dns := new(fakeDNS).answer(nil, elsewhere, here)
+	b := run(t, dns, "server-template s 3 a.test:%d check inter 30s", listen(t))
+	second, third := b.Servers()[1], b.Servers()[2]
+	await(t, "the spare servers are vacant", func() bool { return second.Vacant() && third.Vacant() })
+	if err := b.verdict(); err != nil || b.sequence(2) != "s1s1" || len(b.reports) > 0 {
+		t.Errorf("with one IPv4 address: %v, and %d reports", err, len(b.reports))
+	}
+
+	b.reload("server-template s 3 a.test:%d", second.Port) // without checks, so that nothing connects from here on
+	dns.answer(nil, here.Next(), here, here)
+	second.lookUp(t.Context())
+	third.lookUp(t.Context())
+	if own := second.addresses.Load().list; len(own) != 1 || own[0] != here.Next() || !third.Vacant() || b.Queue().Limit != 2*defaultMaxQueue {
+		t.Errorf("with two addresses, the second server has %v, and the queue is %+v", own, b.Queue())
+	}
+}
