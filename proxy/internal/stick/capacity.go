@@ -36,6 +36,12 @@ func (t *Table) makeRoom(joined side, key Key, now clock.Time) {
 		}
 		return
 	}
+	for !t.evict(joined, key, now) {
+	}
+}
+
+// evict reports false if others emptied the chosen shard first, so that it has to choose again.
+func (t *Table) evict(joined side, key Key, now clock.Time) (done bool) {
 	from := min(joined, byRule) // an operator's ban is never evicted
 	var victim *shard
 	var soonest clock.Time
@@ -52,12 +58,14 @@ func (t *Table) makeRoom(joined side, key Key, now clock.Time) {
 		}
 	})
 	if victim == nil {
-		return
+		return true
 	}
 	victim.mu.Lock()
 	defer victim.mu.Unlock()
 	switch i := victim.nearestEnd(from, &key); {
-	case i == 0 || !t.crowded(joined): // another goroutine made room meanwhile
+	case !t.crowded(joined): // another goroutine made room meanwhile
+	case i == 0:
+		return false
 	case victim.end(i) <= now:
 		victim.expire(i)
 	case from == unflagged:
@@ -67,6 +75,7 @@ func (t *Table) makeRoom(joined side, key Key, now clock.Time) {
 		t.evictedBans.Add(1)
 		victim.drop(i, Evicted)
 	}
+	return true
 }
 
 // HasRoomFor reports whether operators' entries would still fit after these

@@ -125,3 +125,20 @@ func TestTrackingAFullTableAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations per newcomer", allocs)
 	}
 }
+
+// In a small table, newcomers of one moment often choose the same last entry of a shard.
+func TestRacingNewcomersNeverLeaveATableOverItsSize(t *testing.T) {
+	const size = 8
+	table := newTestTable(size, time.Minute)
+	var wg sync.WaitGroup
+	for worker := range 8 {
+		wg.Go(func() {
+			for n := range 20_000 {
+				table.Track(numberedKey(worker<<16|n), Request, epoch)
+			}
+		})
+	}
+	if wg.Wait(); table.Stats(epoch).Used > size {
+		t.Errorf("%d entries are left in %d places", table.Stats(epoch).Used, size)
+	}
+}
