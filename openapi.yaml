@@ -193,7 +193,9 @@ paths:
       - name: key
         in: path
         required: true
-        description: An address. Any IPv6 address stands for its /64, which may also be written as such.
+        description: >-
+          An address. Any IPv6 address stands for its /64, which may also be written as such. In a
+          table of strings it is the string, or its key as shown: a hint of it, `~` and a hash.
         schema: { type: string }
     get:
       operationId: getEntry
@@ -301,6 +303,7 @@ paths:
         - name: address
           in: path
           required: true
+          description: An address or, if the config has a table of strings, a string or its key.
           schema: { type: string, example: 203.0.113.7 }
       responses:
         "200":
@@ -411,6 +414,20 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Changed" }
         default: { $ref: "#/components/responses/Error" }
+  /api/v1/reload:
+    post:
+      operationId: reload
+      summary: Read the config again, as SIGHUP does
+      description: >-
+        Tables and connections stay. Answers 409, with every error on a line of its own, if the file
+        cannot be put in force; the old config is then still serving.
+      responses:
+        "200":
+          description: The file is in force
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Reloaded" }
+        default: { $ref: "#/components/responses/Error" }
   /api/v1/backup:
     get:
       operationId: getBackup
@@ -457,7 +474,7 @@ components:
     Range:
       name: q
       in: query
-      description: Only entries within this address or CIDR range.
+      description: Only entries within this address or CIDR range. In a table of strings, those of this string, key or start of a hint.
       schema: { type: string }
     Keys:
       name: key
@@ -538,6 +555,11 @@ components:
       required: [status]
       properties:
         status: { type: string, example: ok }
+    Reloaded:
+      type: object
+      required: [remarks]
+      properties:
+        remarks: { type: array, items: { type: string }, description: "The file's warnings and notices." }
     Outcome:
       type: object
       required: [count, durable]
@@ -550,7 +572,7 @@ components:
       required: [name, type, size, used, flagged, banned, ban_at, stores, expire, file_expire, periods, file_periods, expired, evicted, evicted_bans, overflowed]
       properties:
         name: { type: string }
-        type: { type: string, example: ip }
+        type: { type: string, description: "`ip`, `ipv4`, `ipv6`, `string` or `binary`." }
         size: { type: integer, description: "Places for unflagged entries, and again for flagged ones." }
         used: { type: integer, description: Entries of both kinds. }
         flagged: { type: integer, description: Entries whose gpc0 is above zero. }
@@ -590,10 +612,21 @@ components:
       properties:
         key: { type: string, example: 203.0.113.7 }
         gpc0: { type: integer, format: uint32 }
+        gpc0_rate: { type: integer, format: uint32 }
+        gpc1: { type: integer, format: uint32 }
+        gpc1_rate: { type: integer, format: uint32 }
+        gpt0: { type: integer, format: uint32 }
         conn_cnt: { type: integer, format: uint32 }
+        conn_cur: { type: integer, format: uint32 }
         conn_rate: { type: integer, format: uint32 }
+        sess_cnt: { type: integer, format: uint32 }
+        sess_rate: { type: integer, format: uint32 }
         http_req_cnt: { type: integer, format: uint32 }
         http_req_rate: { type: integer, format: uint32 }
+        http_err_cnt: { type: integer, format: uint32 }
+        http_err_rate: { type: integer, format: uint32 }
+        http_fail_cnt: { type: integer, format: uint32 }
+        http_fail_rate: { type: integer, format: uint32 }
         banned: { type: boolean }
         last_seen: { type: string, format: date-time, description: "The client's last attempt, or the last preset." }
         expires_at: { type: string, format: date-time, nullable: true, description: Null for never. }
@@ -702,13 +735,14 @@ components:
 
         | `type` | What happened | Fields |
         | --- | --- | --- |
-        | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `rule`, `counter`, `rate`, `threshold`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
-        | `unban` | An operator lifted a ban | `table`, `key`, `actor`, `reason` |
+        | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `client`, `rule`, `counter`, `rate`, `threshold`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
+        | `unban` | An operator lifted a ban or, without an `actor`, a rule did | `table`, `key`, `actor`, `reason` |
         | `preset`, `clear` | An operator set or removed an entry that is no ban | `table`, `key`, `actor`, `gpc0`, `reason` |
         | `expire`, `evict` | A ban ran out, or gave way in a full table | `table`, `key`, `source`, `reason`, `since`; `count` refusals |
         | `deny`, `reject` | `count` requests were denied, or connections reset, in the last second | `key`, `count`, `rule`, `table`; without `key`, the sum over all clients but the 20 most refused |
         | `threshold`, `setting` | A threshold, or a table's expiry or period, changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
         | `backend` | A server went down or came up | `backend`, `server`, `healthy`, `reason` |
+        | `reload` | The config was read again | `actor`, `healthy`; `reason` if it was refused |
         | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed` in that second; `banned`, `open_connections` at its end |
         | `gap` | Events up to `seq` were missed | `count`, if it is known |
 
@@ -721,6 +755,7 @@ components:
         type: { type: string }
         table: { type: string, x-go-type-skip-optional-pointer: true }
         key: { type: string, x-go-type-skip-optional-pointer: true }
+        client: { type: string, description: "The address that the request came from, if `key` does not show it.", x-go-type-skip-optional-pointer: true }
         count: { type: integer, format: uint64, x-go-type-skip-optional-pointer: true }
         gpc0: { type: integer, format: uint32, x-go-type-skip-optional-pointer: true }
         source: { type: string, x-go-type-skip-optional-pointer: true }
@@ -832,13 +867,17 @@ components:
         role: { type: string, description: "`admin` or `read`." }
     Status:
       type: object
-      required: [version, started_at, listeners, totals, storage]
+      required: [version, started_at, listeners, totals, storage, warnings]
       properties:
         version: { type: string }
         started_at: { type: string, format: date-time }
         listeners: { type: array, items: { $ref: "#/components/schemas/Listener" } }
         totals: { $ref: "#/components/schemas/Totals" }
         storage: { $ref: "#/components/schemas/Storage" }
+        warnings:
+          description: What needs an operator's attention now, such as a refused reload.
+          type: array
+          items: { type: string }
     Listener:
       type: object
       required: [frontend, address]
@@ -848,7 +887,7 @@ components:
     Totals:
       description: Counts since the start, but for the first four.
       type: object
-      required: [banned, open_connections, max_connections, accepted, rejected, shed, bad_proxy_headers, failed_handshakes, reset_floods, passed, denied, invalid, failed, log_lines_dropped, events_dropped, subscribers]
+      required: [banned, open_connections, max_connections, accepted, rejected, shed, bad_proxy_headers, failed_handshakes, reset_floods, passed, denied, invalid, failed, untracked, log_lines_dropped, events_dropped, subscribers]
       properties:
         banned: { type: integer, description: "Bans in force, in all tables." }
         open_connections: { type: integer }
@@ -864,6 +903,7 @@ components:
         denied: { type: integer, format: uint64, description: Requests refused by a rule. }
         invalid: { type: integer, format: uint64, description: Requests with a malformed or late head. }
         failed: { type: integer, format: uint64, description: "Passed requests answered 502, 503 or 504 by the proxy." }
+        untracked: { type: integer, format: uint64, description: Requests for which a trusted proxy named no client. }
         log_lines_dropped: { type: integer, format: uint64 }
         events_dropped: { type: integer, format: uint64, description: Events that found a queue full on their way to the feed or the history. }
     Storage:

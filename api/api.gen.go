@@ -56,16 +56,25 @@ type DormantEntries struct {
 type Entry struct {
 	Banned   bool    `json:"banned"`
 	ConnCnt  *uint32 `json:"conn_cnt,omitempty"`
+	ConnCur  *uint32 `json:"conn_cur,omitempty"`
 	ConnRate *uint32 `json:"conn_rate,omitempty"`
 
 	// Durable In the answer to a preset, whether it is on disk.
 	Durable *bool `json:"durable,omitempty"`
 
 	// ExpiresAt Null for never.
-	ExpiresAt   *time.Time `json:"expires_at"`
-	GPC0        uint32     `json:"gpc0"`
-	HTTPReqCnt  *uint32    `json:"http_req_cnt,omitempty"`
-	HTTPReqRate *uint32    `json:"http_req_rate,omitempty"`
+	ExpiresAt    *time.Time `json:"expires_at"`
+	GPC0         uint32     `json:"gpc0"`
+	GPC0Rate     *uint32    `json:"gpc0_rate,omitempty"`
+	GPC1         *uint32    `json:"gpc1,omitempty"`
+	GPC1Rate     *uint32    `json:"gpc1_rate,omitempty"`
+	GPT0         *uint32    `json:"gpt0,omitempty"`
+	HTTPErrCnt   *uint32    `json:"http_err_cnt,omitempty"`
+	HTTPErrRate  *uint32    `json:"http_err_rate,omitempty"`
+	HTTPFailCnt  *uint32    `json:"http_fail_cnt,omitempty"`
+	HTTPFailRate *uint32    `json:"http_fail_rate,omitempty"`
+	HTTPReqCnt   *uint32    `json:"http_req_cnt,omitempty"`
+	HTTPReqRate  *uint32    `json:"http_req_rate,omitempty"`
 
 	// Key Example: 203.0.113.7
 	Key string `json:"key"`
@@ -77,7 +86,9 @@ type Entry struct {
 	Reason *string `json:"reason,omitempty"`
 
 	// Refused Connections and requests refused since then.
-	Refused *uint64 `json:"refused,omitempty"`
+	Refused  *uint64 `json:"refused,omitempty"`
+	SessCnt  *uint32 `json:"sess_cnt,omitempty"`
+	SessRate *uint32 `json:"sess_rate,omitempty"`
 
 	// Since When it was flagged.
 	Since *time.Time `json:"since,omitempty"`
@@ -105,22 +116,26 @@ type EntryList struct {
 //
 // | `type` | What happened | Fields |
 // | --- | --- | --- |
-// | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `rule`, `counter`, `rate`, `threshold`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
-// | `unban` | An operator lifted a ban | `table`, `key`, `actor`, `reason` |
+// | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `client`, `rule`, `counter`, `rate`, `threshold`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
+// | `unban` | An operator lifted a ban or, without an `actor`, a rule did | `table`, `key`, `actor`, `reason` |
 // | `preset`, `clear` | An operator set or removed an entry that is no ban | `table`, `key`, `actor`, `gpc0`, `reason` |
 // | `expire`, `evict` | A ban ran out, or gave way in a full table | `table`, `key`, `source`, `reason`, `since`; `count` refusals |
 // | `deny`, `reject` | `count` requests were denied, or connections reset, in the last second | `key`, `count`, `rule`, `table`; without `key`, the sum over all clients but the 20 most refused |
 // | `threshold`, `setting` | A threshold, or a table's expiry or period, changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
 // | `backend` | A server went down or came up | `backend`, `server`, `healthy`, `reason` |
+// | `reload` | The config was read again | `actor`, `healthy`; `reason` if it was refused |
 // | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed` in that second; `banned`, `open_connections` at its end |
 // | `gap` | Events up to `seq` were missed | `count`, if it is known |
 //
 // When one call or one start changes more than 100 entries, one event with `count` and no `key` stands for them.
 type Event struct {
 	// Actor Example: ana (cli, 127.0.0.1)
-	Actor   string  `json:"actor,omitempty"`
-	Backend string  `json:"backend,omitempty"`
-	Banned  *int    `json:"banned,omitempty"`
+	Actor   string `json:"actor,omitempty"`
+	Backend string `json:"backend,omitempty"`
+	Banned  *int   `json:"banned,omitempty"`
+
+	// Client The address that the request came from, if `key` does not show it.
+	Client  string  `json:"client,omitempty"`
 	Count   uint64  `json:"count,omitempty"`
 	Counter string  `json:"counter,omitempty"`
 	Denied  *uint64 `json:"denied,omitempty"`
@@ -333,6 +348,12 @@ type Reason struct {
 	Table  *string `json:"table,omitempty"`
 }
 
+// Reloaded defines model for Reloaded.
+type Reloaded struct {
+	// Remarks The file's warnings and notices.
+	Remarks []string `json:"remarks"`
+}
+
 // Session defines model for Session.
 type Session struct {
 	// Role `admin` or `read`.
@@ -358,6 +379,9 @@ type Status struct {
 	// Totals Counts since the start, but for the first four.
 	Totals  Totals `json:"totals"`
 	Version string `json:"version"`
+
+	// Warnings What needs an operator's attention now, such as a refused reload.
+	Warnings []string `json:"warnings"`
 }
 
 // Storage defines model for Storage.
@@ -424,7 +448,7 @@ type Table struct {
 	// Stores Example: ["gpc0","http_req_rate"]
 	Stores []string `json:"stores"`
 
-	// Type Example: ip
+	// Type `ip`, `ipv4`, `ipv6`, `string` or `binary`.
 	Type string `json:"type"`
 
 	// Used Entries of both kinds.
@@ -528,6 +552,9 @@ type Totals struct {
 
 	// Subscribers Open feeds.
 	Subscribers int `json:"subscribers"`
+
+	// Untracked Requests for which a trusted proxy named no client.
+	Untracked uint64 `json:"untracked"`
 }
 
 // Cursor defines model for Cursor.
@@ -626,7 +653,7 @@ type ClearEntriesParams struct {
 	// Flagged Only entries whose gpc0 is above zero or, with `false`, only the others.
 	Flagged *Flagged `form:"flagged,omitempty" json:"flagged,omitempty"`
 
-	// Q Only entries within this address or CIDR range.
+	// Q Only entries within this address or CIDR range. In a table of strings, those of this string, key or start of a hint.
 	Q *Range `form:"q,omitempty" json:"q,omitempty"`
 
 	// Key Only these clients. Repeat it for each.
@@ -641,7 +668,7 @@ type ListEntriesParams struct {
 	// Flagged Only entries whose gpc0 is above zero or, with `false`, only the others.
 	Flagged *Flagged `form:"flagged,omitempty" json:"flagged,omitempty"`
 
-	// Q Only entries within this address or CIDR range.
+	// Q Only entries within this address or CIDR range. In a table of strings, those of this string, key or start of a hint.
 	Q *Range `form:"q,omitempty" json:"q,omitempty"`
 
 	// Key Only these clients. Repeat it for each.
@@ -793,6 +820,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/feed (the `GetFeed` operationId).
 	GetFeed(ctx context.Context, params *GetFeedParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Reload Read the config again, as SIGHUP does
+	//
+	// Tables and connections stay. Answers 409, with every error on a line of its own, if the file cannot be put in force; the old config is then still serving.
+	//
+	// Corresponds with POST /api/v1/reload (the `Reload` operationId).
+	Reload(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// SignOut End the cookie's session, and its feeds
 	//
@@ -1041,6 +1075,23 @@ func (c *Client) Explain(ctx context.Context, address string, reqEditors ...Requ
 // Corresponds with GET /api/v1/feed (the `GetFeed` operationId).
 func (c *Client) GetFeed(ctx context.Context, params *GetFeedParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetFeedRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Reload Read the config again, as SIGHUP does
+//
+// Tables and connections stay. Answers 409, with every error on a line of its own, if the file cannot be put in force; the old config is then still serving.
+//
+// Corresponds with POST /api/v1/reload (the `Reload` operationId).
+func (c *Client) Reload(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReloadRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -1819,6 +1870,33 @@ func NewGetFeedRequest(server string, params *GetFeedParams) (*http.Request, err
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewReloadRequest constructs an http.Request for the Reload method
+func NewReloadRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/reload"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -2957,6 +3035,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/feed (the `GetFeed` operationId).
 	GetFeedWithResponse(ctx context.Context, params *GetFeedParams, reqEditors ...RequestEditorFn) (*GetFeedResponse, error)
 
+	// ReloadWithResponse Read the config again, as SIGHUP does
+	//
+	// Tables and connections stay. Answers 409, with every error on a line of its own, if the file cannot be put in force; the old config is then still serving.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/reload (the `Reload` operationId).
+	ReloadWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ReloadResponse, error)
+
 	// SignOutWithResponse End the cookie's session, and its feeds
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -3295,6 +3382,31 @@ func (r GetFeedResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r GetFeedResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type ReloadResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Reloaded
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r ReloadResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ReloadResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -3953,6 +4065,21 @@ func (c *ClientWithResponses) GetFeedWithResponse(ctx context.Context, params *G
 	return ParseGetFeedResponse(rsp)
 }
 
+// ReloadWithResponse Read the config again, as SIGHUP does
+//
+// Tables and connections stay. Answers 409, with every error on a line of its own, if the file cannot be put in force; the old config is then still serving.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/reload (the `Reload` operationId).
+func (c *ClientWithResponses) ReloadWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ReloadResponse, error) {
+	rsp, err := c.Reload(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReloadResponse(rsp)
+}
+
 // SignOutWithResponse End the cookie's session, and its feeds
 //
 // Returns a wrapper object for the known response body format(s).
@@ -4484,6 +4611,39 @@ func ParseGetFeedResponse(rsp *http.Response) (*GetFeedResponse, error) {
 	switch {
 	case rsp.StatusCode == 101:
 		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseReloadResponse parses an HTTP response from a ReloadWithResponse call
+func ParseReloadResponse(rsp *http.Response) (*ReloadResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ReloadResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Reloaded
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Error

@@ -13,6 +13,7 @@ const (
 	EventThreshold = "threshold"
 	EventSetting   = "setting"
 	EventBackend   = "backend"
+	EventReload    = "reload"
 	EventTraffic   = "traffic"
 	EventGap       = "gap"
 )
@@ -21,7 +22,7 @@ const (
 func EventTypes() []string {
 	return []string{
 		EventBan, EventUnban, EventPreset, EventClear, EventExpire, EventEvict, EventDeny, EventReject,
-		EventThreshold, EventSetting, EventBackend, EventTraffic, EventGap,
+		EventThreshold, EventSetting, EventBackend, EventReload, EventTraffic, EventGap,
 	}
 }
 

@@ -51,7 +51,8 @@ func (p *Proxy) planListeners(ctx context.Context, g *generation, report *config
 			l := listener{frontend: s.Name, bind: bind}
 			var err error
 			if i := slices.IndexFunc(spare, l.samePort); i >= 0 {
-				l.Listener, spare = spare[i].Listener, slices.Delete(spare, i, i+1)
+				l.Listener = spare[i].Listener
+				spare = slices.Delete(spare, i, i+1)
 			} else if l.Listener, err = listen(ctx, bind); err != nil {
 				if slices.ContainsFunc(p.listeners, func(own listener) bool { return own.Address.Port() == bind.Port }) {
 					err = errors.New("the config in force has that port on another address; a move like this takes a restart")

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -42,6 +43,10 @@ type Options struct {
 	Drain   time.Duration
 	Version string
 	Log     *slog.Logger
+	// ReadConfig returns the config's present text. Without it there is no reloading.
+	ReadConfig func() (string, error)
+	// Reload asks for a reload with each value, as SIGHUP does.
+	Reload <-chan os.Signal
 	// Ready is called once bans are restored and every port is open.
 	Ready func(Running)
 }
@@ -94,7 +99,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if o.Ready != nil {
 		o.Ready(running)
 	}
-	return serve(ctx, config, adminListener, cmp.Or(o.Drain, DefaultDrain))
+	return serve(ctx, &o, config, adminListener)
 }
 
 // assemble restores the saved state and builds the parts around it.
@@ -107,13 +112,32 @@ func assemble(ctx context.Context, o *Options, db *store.Store) (config admin.Co
 	if config.Control, err = control.New(ctx, o.Proxy, db, o.Log); err != nil {
 		return config, err
 	}
+	config.Reload = func(ctx context.Context) ([]string, error) {
+		if o.ReadConfig == nil {
+			o.Log.Warn("there is no file to reload")
+			return nil, control.Errorf(control.Conflict, "", "there is no file to reload, since the config came from flags; start Stickler with -f")
+		}
+		return config.Control.Reload(ctx, o.ReadConfig)
+	}
 	sessions, err := db.Sessions(ctx)
 	config.Sessions = auth.NewSessions(config.Tokens, sessions, config.Control.SaveSessions)
 	config.Reporter = &feed.Reporter{Proxy: o.Proxy, Hub: config.Control.Hub(), Record: config.Control.Record, Log: o.Log}
 	return config, err
 }
 
-func serve(ctx context.Context, config admin.Config, adminListener net.Listener, drain time.Duration) error {
+// reloadOnSignal leaves it to the controller to log how each reload went.
+func reloadOnSignal(ctx context.Context, signals <-chan os.Signal, config *admin.Config) {
+	for {
+		select {
+		case <-signals:
+			_, _ = config.Reload(control.WithActor(ctx, "SIGHUP"))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func serve(ctx context.Context, o *Options, config admin.Config, adminListener net.Listener) error {
 	handler, closeFeeds := admin.New(config)
 	adminServer := &http.Server{
 		Handler:           handler,
@@ -133,7 +157,8 @@ func serve(ctx context.Context, config admin.Config, adminListener net.Listener,
 			config.Log.Error("the admin plane has stopped; the proxy carries on", "error", err)
 		}
 	})
-	config.Proxy.Serve(ctx, drain)
+	wg.Go(func() { reloadOnSignal(ctx, o.Reload, &config) })
+	config.Proxy.Serve(ctx, cmp.Or(o.Drain, DefaultDrain))
 
 	closing, cancel := context.WithTimeout(lasting, time.Second)
 	defer cancel()

@@ -71,3 +71,14 @@ func (s *Store) Entries(ctx context.Context, visit func(Entry)) error {
 		return nil
 	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, refused FROM entries")
 }
+
+// KeySalt returns the salt that this database's string keys are made with.
+func (s *Store) KeySalt(ctx context.Context) (salt [16]byte, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error {
+		var saved []byte
+		err := rows.Scan(&saved)
+		copy(salt[:], saved)
+		return err
+	}, "SELECT salt FROM key_salt")
+	return salt, err
+}

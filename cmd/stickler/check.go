@@ -9,7 +9,8 @@ import (
 )
 
 type checkCommand struct {
-	File string `short:"f" required:"" placeholder:"haproxy.cfg" help:"The config to check."`
+	File       string `short:"f" required:"" placeholder:"haproxy.cfg" help:"The config to check."`
+	trustFlags `embed:""`
 }
 
 func (c *checkCommand) Run() error {
@@ -17,7 +18,11 @@ func (c *checkCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	p, err := load(proxy.Options{Config: text, ConfigName: c.File})
+	options := proxy.Options{Config: text, ConfigName: c.File}
+	if err := c.apply(&options); err != nil {
+		return err
+	}
+	p, err := load(options)
 	if err != nil {
 		return err
 	}

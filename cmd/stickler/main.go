@@ -31,6 +31,7 @@ type commands struct {
 	Unban     unbanCommand     `cmd:"" group:"With a running server" help:"Lift bans and reset rates."`
 	Why       whyCommand       `cmd:"" group:"With a running server" help:"Explain whether a client is blocked."`
 	Threshold thresholdCommand `cmd:"" group:"With a running server" help:"List, change or reset thresholds."`
+	Reload    reloadCommand    `cmd:"" group:"With a running server" help:"Read the config again."`
 	Watch     watchCommand     `cmd:"" group:"With a running server" help:"Follow events as they happen."`
 
 	Version kong.VersionFlag `help:"Show the version." env:"-"`

@@ -32,6 +32,9 @@ type runFlags struct {
 	IPv6Prefix   int      `name:"ipv6-prefix" env:"STICKLER_IPV6_PREFIX" default:"64" help:"The prefix length that counts as one IPv6 client."`
 	AccessLog    string   `placeholder:"FILE" help:"Append a line for each request to this file; - is standard output."`
 	DrainTimeout duration `default:"${drain}" help:"How long requests under way may take to finish at shutdown."`
+	trustFlags   `embed:""`
+
+	readConfig func() (string, error) // nil without a file
 }
 
 func (c *serveCommand) Validate() error {
@@ -53,8 +56,11 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 		if banFor, period := c.Recipe.banFor(), c.Recipe.Limit.period; banFor < period {
 			note("stickler: warning: a client that pauses for %s is forgotten, and can so exceed a limit over %s; use --ban-for %[2]s or more", banFor, period)
 		}
-	} else if options.Config, err = readConfig(c.File); err != nil {
-		return err
+	} else {
+		c.readConfig = func() (string, error) { return readConfig(c.File) }
+		if options.Config, err = c.readConfig(); err != nil {
+			return err
+		}
 	}
 	if c.PrintConfig {
 		fmt.Print(options.Config)
@@ -68,6 +74,9 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 	if f.IPv6Prefix < 16 || f.IPv6Prefix > 128 {
 		return fmt.Errorf("--ipv6-prefix %d is out of range; use 16 to 128", f.IPv6Prefix)
 	}
+	if err := f.apply(&options); err != nil {
+		return err
+	}
 	if f.DataDir == "" {
 		if f.DataDir, err = defaultDataDir(stateName); err != nil {
 			return err
@@ -77,8 +86,9 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 	if f.AccessLog != "" {
 		options.AccessLog = &accessLog
 	}
-	// Neither a closed terminal nor a closed log pipe may take the site down.
-	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+	signal.Ignore(syscall.SIGPIPE) // a closed log pipe must not take the site down
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
 	options.IPv6Prefix, options.Log = f.IPv6Prefix, slog.New(slog.NewTextHandler(os.Stderr, nil))
 	p, err := load(options)
 	if err != nil {
@@ -91,6 +101,7 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), AdminCert: f.AdminCert, AdminKey: f.AdminKey,
 		Token: tokenFromEnv("STICKLER_TOKEN"), ReadToken: tokenFromEnv("STICKLER_READ_TOKEN"),
 		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log, Ready: ready,
+		ReadConfig: f.readConfig, Reload: hangups,
 	})
 }
 

@@ -62,6 +62,9 @@ func printStatus(url string, s api.Status) {
 	for _, d := range s.Storage.Dormant {
 		g.add("Not enforced", fmt.Sprintf("%d saved entries of table %s, for which this config has no place", d.Count, d.Table))
 	}
+	for _, warning := range s.Warnings {
+		g.add("Warning", warning)
+	}
 	g.print()
 }
 

@@ -29,7 +29,7 @@ func (c *topCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if others := slices.DeleteFunc(slices.Clone(table.Stores), func(name string) bool { return name == "gpc0" }); c.By == "" && !stores(table) && len(others) > 0 {
+	if others := slices.DeleteFunc(slices.Clone(table.Stores), func(name string) bool { return name == "gpc0" || name == "gpt0" }); c.By == "" && !stores(table) && len(others) > 0 {
 		counter = others[0]
 	}
 	if !stores(table) {

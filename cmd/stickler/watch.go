@@ -123,6 +123,7 @@ func describe(e api.Event) string {
 	}
 	is := func(types ...string) bool { return slices.Contains(types, e.Type) }
 	add(e.Counter != "", "%s %d against %d", e.Counter, value(e.Rate), value(e.Threshold))
+	add(e.Client != "", "from %s", e.Client)
 	add(e.Method != "", "%s %s%s", e.Method, e.Host, e.Path)
 	add(e.UserAgent != "", "%q", e.UserAgent)
 	add(is(api.EventBan) && e.ExpiresAt != nil, "for %s", span(value(e.ExpiresAt).Sub(e.Time)))
@@ -132,7 +133,8 @@ func describe(e api.Event) string {
 	add(is(api.EventReject), "connections: %d", e.Count)
 	add(e.Since != nil, "began %s ago, refusals: %d", span(e.Time.Sub(value(e.Since))), e.Count)
 	add(e.Setting != "", "%s to %s", e.Old, cmp.Or(e.New, "nothing"))
-	add(e.Healthy != nil, "%s", map[bool]string{true: "up", false: "down"}[value(e.Healthy)])
+	add(is(api.EventReload), "%s", map[bool]string{true: "done", false: "refused"}[value(e.Healthy)])
+	add(is(api.EventBackend), "%s", map[bool]string{true: "up", false: "down"}[value(e.Healthy)])
 	add(is(api.EventTraffic), "%d passed, %d denied, %d rejected, %d banned", value(e.Passed), value(e.Denied), value(e.Rejected), value(e.Banned))
 	add(is(api.EventGap), "%s events were missed", cmp.Or(strings.TrimLeft(fmt.Sprint(e.Count), "0"), "some"))
 	add(e.Actor != "", "by %s", e.Actor)

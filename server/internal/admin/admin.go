@@ -27,6 +27,8 @@ type Config struct {
 	Tokens   auth.Tokens
 	Sessions *auth.Sessions
 	Version  string
+	// Reload reads the config again, and returns its warnings and notices.
+	Reload func(context.Context) ([]string, error)
 	// Stopping is closed when a shutdown begins.
 	Stopping <-chan struct{}
 	Log      *slog.Logger

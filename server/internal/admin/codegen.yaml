@@ -8,4 +8,4 @@ additional-imports:
     alias: .
 output-options:
   name-normalizer: ToCamelCaseWithInitialisms
-  additional-initialisms: [GPC0]
+  additional-initialisms: [GPC0, GPC1, GPT0]

@@ -125,7 +125,12 @@ func entryModel(e proxy.Entry) api.Entry {
 	}
 	model := api.Entry{
 		Key: e.Key, GPC0: e.GPC0, Banned: e.Banned, LastSeen: e.LastSeen, ExpiresAt: unlessZero(e.End), Sliding: e.Sliding,
-		ConnCnt: counter("conn_cnt"), ConnRate: counter("conn_rate"), HTTPReqCnt: counter("http_req_cnt"), HTTPReqRate: counter("http_req_rate"),
+		GPC0Rate: counter("gpc0_rate"), GPC1: counter("gpc1"), GPC1Rate: counter("gpc1_rate"), GPT0: counter("gpt0"),
+		ConnCnt: counter("conn_cnt"), ConnRate: counter("conn_rate"), ConnCur: counter("conn_cur"),
+		SessCnt: counter("sess_cnt"), SessRate: counter("sess_rate"),
+		HTTPReqCnt: counter("http_req_cnt"), HTTPReqRate: counter("http_req_rate"),
+		HTTPErrCnt: counter("http_err_cnt"), HTTPErrRate: counter("http_err_rate"),
+		HTTPFailCnt: counter("http_fail_cnt"), HTTPFailRate: counter("http_fail_rate"),
 	}
 	if e.GPC0 > 0 {
 		model.Source, model.Reason, model.Since, model.Refused = &e.Source, &e.Reason, &e.Since, &e.Refused

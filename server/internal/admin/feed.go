@@ -77,6 +77,9 @@ func (a *routes) GetFeed(ctx context.Context, r GetFeedRequestObject) (_ GetFeed
 	}
 	if p.Key != nil {
 		if filter.Range, err = proxy.ParseRange(*p.Key); err != nil {
+			filter.Key, _ = a.Proxy.Key(*p.Key)
+		}
+		if err != nil && filter.Key == "" {
 			return nil, control.Errorf(control.Invalid, "key", "%v", err)
 		}
 	}

@@ -34,6 +34,9 @@ type ServerInterface interface {
 	// GetFeed Follow events as they happen, over a WebSocket
 	// (GET /api/v1/feed)
 	GetFeed(w http.ResponseWriter, r *http.Request, params GetFeedParams)
+	// Reload Read the config again, as SIGHUP does
+	// (POST /api/v1/reload)
+	Reload(w http.ResponseWriter, r *http.Request)
 	// SignOut End the cookie's session, and its feeds
 	// (DELETE /api/v1/session)
 	SignOut(w http.ResponseWriter, r *http.Request)
@@ -138,6 +141,12 @@ func (_ Unimplemented) Explain(w http.ResponseWriter, r *http.Request, address s
 // GetFeed Follow events as they happen, over a WebSocket
 // (GET /api/v1/feed)
 func (_ Unimplemented) GetFeed(w http.ResponseWriter, r *http.Request, params GetFeedParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Reload Read the config again, as SIGHUP does
+// (POST /api/v1/reload)
+func (_ Unimplemented) Reload(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -548,6 +557,20 @@ func (siw *ServerInterfaceWrapper) GetFeed(w http.ResponseWriter, r *http.Reques
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetFeed(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Reload operation middleware
+func (siw *ServerInterfaceWrapper) Reload(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Reload(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -1476,6 +1499,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/api/v1/snapshot", wrapper.TakeSnapshot)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/api/v1/reload", wrapper.Reload)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/api/v1/backup", wrapper.GetBackup)
 	})
 
@@ -1688,6 +1714,44 @@ type GetFeeddefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetFeeddefaultApplicationProblemPlusJSONResponse) VisitGetFeedResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReloadRequestObject struct {
+}
+
+type ReloadResponseObject interface {
+	VisitReloadResponse(w http.ResponseWriter) error
+}
+
+type Reload200JSONResponse Reloaded
+
+func (response Reload200JSONResponse) VisitReloadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReloaddefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ReloaddefaultApplicationProblemPlusJSONResponse) VisitReloadResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2650,6 +2714,9 @@ type StrictServerInterface interface {
 	// GetFeed Follow events as they happen, over a WebSocket
 	// (GET /api/v1/feed)
 	GetFeed(ctx context.Context, request GetFeedRequestObject) (GetFeedResponseObject, error)
+	// Reload Read the config again, as SIGHUP does
+	// (POST /api/v1/reload)
+	Reload(ctx context.Context, request ReloadRequestObject) (ReloadResponseObject, error)
 	// SignOut End the cookie's session, and its feeds
 	// (DELETE /api/v1/session)
 	SignOut(ctx context.Context, request SignOutRequestObject) (SignOutResponseObject, error)
@@ -2885,6 +2952,30 @@ func (sh *strictHandler) GetFeed(w http.ResponseWriter, r *http.Request, params 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetFeedResponseObject); ok {
 		if err := validResponse.VisitGetFeedResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// Reload operation middleware
+func (sh *strictHandler) Reload(w http.ResponseWriter, r *http.Request) {
+	var request ReloadRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.Reload(ctx, request.(ReloadRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Reload")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ReloadResponseObject); ok {
+		if err := validResponse.VisitReloadResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {

@@ -10,6 +10,7 @@ import (
 	"stickler/api"
 	"stickler/proxy"
 	"stickler/server/internal/control"
+	"stickler/server/internal/feed"
 )
 
 func (a *routes) GetHealth(context.Context, GetHealthRequestObject) (GetHealthResponseObject, error) {
@@ -41,13 +42,29 @@ func (a *routes) GetStatus(context.Context, GetStatusRequestObject) (GetStatusRe
 	totals := api.Totals{
 		OpenConnections: t.Open, MaxConnections: t.MaxOpen, Accepted: t.Accepted, Rejected: t.Rejected, Shed: t.Shed,
 		BadProxyHeaders: t.BadProxyHeaders, FailedHandshakes: t.FailedHandshakes, ResetFloods: t.ResetFloods,
-		Passed: t.Passed, Denied: t.Denied, Invalid: t.Invalid, Failed: t.Failed, LogLinesDropped: t.LogLinesDropped,
+		Passed: t.Passed, Denied: t.Denied, Invalid: t.Invalid, Failed: t.Failed, Untracked: t.Untracked, LogLinesDropped: t.LogLinesDropped,
 		Banned: a.Proxy.Banned(), Subscribers: a.subscribers.count(), EventsDropped: a.Control.EventsDropped(),
 	}
 	return GetStatus200JSONResponse{
-		Version: a.Version, StartedAt: a.started, Totals: totals, Storage: a.Control.Storage(),
+		Version: a.Version, StartedAt: a.started, Totals: totals, Storage: a.Control.Storage(), Warnings: a.warnings(),
 		Listeners: convert(a.Proxy.Listeners(), func(l proxy.Listener) api.Listener { return api.Listener{Frontend: l.Frontend, Address: l.Address} }),
 	}, nil
+}
+
+func (a *routes) warnings() []string {
+	warnings := []string{}
+	if failure := a.Control.ReloadFailure(); failure != nil {
+		warnings = append(warnings, "the last reload was refused, so the config in force is not the file's: "+*failure)
+	}
+	if addr, found := a.Proxy.Funnel(); found {
+		warnings = append(warnings, feed.FunnelWarning(addr))
+	}
+	return warnings
+}
+
+func (a *routes) Reload(ctx context.Context, _ ReloadRequestObject) (ReloadResponseObject, error) {
+	remarks, err := a.Config.Reload(ctx)
+	return Reload200JSONResponse{Remarks: remarks}, err
 }
 
 func (a *routes) TakeSnapshot(ctx context.Context, _ TakeSnapshotRequestObject) (TakeSnapshotResponseObject, error) {

@@ -22,24 +22,22 @@ func (a *routes) GetThreshold(_ context.Context, r GetThresholdRequestObject) (G
 }
 
 func (a *routes) ChangeThreshold(ctx context.Context, r ChangeThresholdRequestObject) (ChangeThresholdResponseObject, error) {
-	t, err := a.Control.Threshold(r.ID)
-	if err != nil {
-		return nil, err
-	}
 	if r.Body.Value == nil {
 		return nil, control.Errorf(control.Invalid, "value", `the body changes nothing; send one like {"value": 20}`)
 	}
-	err = a.Control.SetThreshold(ctx, t, int64(*r.Body.Value))
-	return ChangeThreshold200JSONResponse{OneThresholdJSONResponse(thresholdModel(t))}, err
-}
-
-func (a *routes) ResetThreshold(ctx context.Context, r ResetThresholdRequestObject) (ResetThresholdResponseObject, error) {
-	t, err := a.Control.Threshold(r.ID)
+	t, err := a.Control.SetThreshold(ctx, r.ID, new(int64(*r.Body.Value)))
 	if err != nil {
 		return nil, err
 	}
-	err = a.Control.SetThreshold(ctx, t, t.Info().FileValue)
-	return ResetThreshold200JSONResponse{OneThresholdJSONResponse(thresholdModel(t))}, err
+	return ChangeThreshold200JSONResponse{OneThresholdJSONResponse(thresholdModel(t))}, nil
+}
+
+func (a *routes) ResetThreshold(ctx context.Context, r ResetThresholdRequestObject) (ResetThresholdResponseObject, error) {
+	t, err := a.Control.SetThreshold(ctx, r.ID, nil)
+	if err != nil {
+		return nil, err
+	}
+	return ResetThreshold200JSONResponse{OneThresholdJSONResponse(thresholdModel(t))}, nil
 }
 
 func (a *routes) GetDistribution(_ context.Context, r GetDistributionRequestObject) (GetDistributionResponseObject, error) {

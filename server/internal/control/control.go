@@ -7,8 +7,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"stickler/proxy"
@@ -22,6 +24,8 @@ type Controller struct {
 	db    *store.Store
 	log   *slog.Logger
 
+	reloading sync.Mutex // taken before mu
+
 	// mu is held from reading what to write until memory agrees with the disk.
 	// That is why a late snapshot cannot undo a clear.
 	mu         sync.Mutex
@@ -34,6 +38,7 @@ type Controller struct {
 	audit, history eventQueue
 	health         health
 	dormant        dormant
+	reloadFailure  atomic.Pointer[string] // why the last reload failed; nil if it did not
 }
 
 // New restores the saved state into a proxy that is not yet serving.
@@ -42,6 +47,11 @@ func New(ctx context.Context, p *proxy.Proxy, db *store.Store, log *slog.Logger)
 	if err != nil {
 		return nil, err
 	}
+	salt, err := db.KeySalt(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.SetKeySalt(salt)
 	c := &Controller{proxy: p, db: db, log: log, hub: feed.NewHub(lastSeq), health: health{caughtUp: time.Now()}}
 	c.dormant.ends = map[string]map[string]time.Time{}
 	return c, c.restore(ctx)
@@ -87,6 +97,14 @@ func (c *Controller) Table(name string) (*proxy.Table, error) {
 // Threshold finds a threshold by id.
 func (c *Controller) Threshold(id string) (*proxy.Threshold, error) {
 	return find(c.proxy.Thresholds(), "threshold", "id", id, func(t *proxy.Threshold) string { return t.Info().ID })
+}
+
+// checkCurrentLocked refuses a table that a reload has dropped since it was looked up.
+func (c *Controller) checkCurrentLocked(table *proxy.Table) error {
+	if !slices.Contains(c.proxy.Tables(), table) {
+		return Errorf(Conflict, "table", "a reload has just replaced or removed table %q; try again", table.Name())
+	}
+	return nil
 }
 
 func find[T any](all []*T, noun, field, name string, nameOf func(*T) string) (*T, error) {

@@ -29,6 +29,21 @@ func (d *dormant) add(e *store.Entry) {
 	d.ends[e.Table][e.Key] = e.End
 }
 
+// take reports whether an entry is dormant, and forgets it.
+func (d *dormant) take(e *store.Entry) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, found := d.ends[e.Table][e.Key]
+	delete(d.ends[e.Table], e.Key)
+	return found
+}
+
+func (d *dormant) hasTable(table string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.ends[table]) > 0
+}
+
 // removals returns a removal for each entry that overlaps the filter's range and keys.
 func (d *dormant) removals(table string, f proxy.Filter) (removals []store.Entry) {
 	d.mu.Lock()
@@ -96,9 +111,13 @@ func (c *Controller) dropDormantLocked(removals []store.Entry, durable bool) {
 }
 
 // writeDormant can come late, since no live entry has a dormant one's key.
-func (c *Controller) writeDormant(ctx context.Context) (err error) {
+func (c *Controller) writeDormant(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	return c.writeDormantLocked(ctx)
+}
+
+func (c *Controller) writeDormantLocked(ctx context.Context) (err error) {
 	if c.unsavedDormant != nil {
 		if err = c.commitLocked(ctx, store.Change{Entries: c.unsavedDormant}); err == nil {
 			c.unsavedDormant = nil

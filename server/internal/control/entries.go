@@ -42,6 +42,9 @@ func (c *Controller) preset(
 ) ([]proxy.Record, api.Outcome, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err := c.checkCurrentLocked(table); err != nil {
+		return nil, api.Outcome{}, err
+	}
 	info, now := table.Info(), time.Now().UTC().Truncate(time.Millisecond)
 	var records []proxy.Record
 	seen := map[string]int{}
@@ -124,6 +127,9 @@ func newRecord(table *proxy.Table, p api.KeyedPreset, expire time.Duration, now 
 func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy.Filter, volatile bool) (outcome api.Outcome, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err := c.checkCurrentLocked(table); err != nil {
+		return outcome, err
+	}
 	removals, err := removalsFor(table, filter)
 	if err != nil {
 		return outcome, QueryError(err)

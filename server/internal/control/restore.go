@@ -19,7 +19,7 @@ func (c *Controller) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ended, err := c.restoreEntries(ctx)
+	ended, err := c.restoreEntries(ctx, func(*store.Entry) bool { return true })
 	if err != nil {
 		return err
 	}
@@ -41,17 +41,23 @@ func (c *Controller) restoreOverrides(ctx context.Context) (retired []store.Over
 				continue
 			}
 		}
-		c.log.Warn("an override is retired, because the config has changed", "setting", o.Setting, "value", o.Value, "old_file_value", o.FileValue, "file_value", s.fileValue)
-		event := settingEvent(o.Setting, o.Value, s.fileValue)
-		event.Actor, event.Reason = "config", fmt.Sprintf("the override is retired: the file no longer has the value %s that it replaced", o.FileValue)
-		c.Record(event)
-		retired = append(retired, store.Override{Setting: o.Setting})
+		retired = append(retired, c.retire(o, s.fileValue))
 	}
 	return retired, err
 }
 
-// restoreEntries returns a removal for each entry that ended during the downtime.
-func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, err error) {
+// retire announces that the file's value has overtaken an override, and returns its removal.
+func (c *Controller) retire(o store.Override, fileValue string) store.Override {
+	c.log.Warn("an override is retired, because the config has changed", "setting", o.Setting, "value", o.Value, "old_file_value", o.FileValue, "file_value", fileValue)
+	event := settingEvent(o.Setting, o.Value, fileValue)
+	event.Actor, event.Reason = "config", fmt.Sprintf("the override is retired: the file no longer has the value %s that it replaced", o.FileValue)
+	c.Record(event)
+	return store.Override{Setting: o.Setting}
+}
+
+// restoreEntries takes the saved entries that are wanted into their tables, or
+// else notes them as dormant. It returns a removal for each that has ended.
+func (c *Controller) restoreEntries(ctx context.Context, wanted func(*store.Entry) bool) (ended []store.Entry, err error) {
 	tables := map[string]*proxy.Table{}
 	for _, table := range c.proxy.Tables() {
 		tables[table.Name()] = table
@@ -64,6 +70,7 @@ func (c *Controller) restoreEntries(ctx context.Context) (ended []store.Entry, e
 			Since: e.Since, LastSeen: e.LastSeen, End: e.End, Sliding: e.Sliding, Refused: e.Refused,
 		}
 		switch table := tables[e.Table]; {
+		case !wanted(&e):
 		case hasEnded(e.End, start):
 			ended = append(ended, store.Entry{Table: e.Table, Key: e.Key})
 			if table == nil || table.Bans(e.GPC0) {

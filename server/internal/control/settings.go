@@ -146,17 +146,25 @@ func settingEvent(name, from, to string) api.Event {
 	return api.Event{Type: api.EventSetting, Table: table, Setting: cmp.Or(counter, kind), Old: from, New: to}
 }
 
-// SetThreshold gives a threshold a value. The file's value removes the override.
-func (c *Controller) SetThreshold(ctx context.Context, t *proxy.Threshold, value int64) error {
+// SetThreshold gives a threshold a value or, with nil, the file's. The file's
+// value removes the override.
+func (c *Controller) SetThreshold(ctx context.Context, id string, value *int64) (*proxy.Threshold, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.editLocked(ctx, edit{thresholdSetting(t), "value", strconv.FormatInt(value, 10)})
+	t, err := c.Threshold(id) // under the lock, since a reload makes new ones
+	if err != nil {
+		return nil, err
+	}
+	return t, c.editLocked(ctx, edit{thresholdSetting(t), "value", strconv.FormatInt(*cmp.Or(value, new(t.Info().FileValue)), 10)})
 }
 
 // ChangeTable changes a table's expiry and rate periods, all or none.
 func (c *Controller) ChangeTable(ctx context.Context, table *proxy.Table, change api.TableChange) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err := c.checkCurrentLocked(table); err != nil {
+		return err
+	}
 	var edits []edit
 	if change.Expire != nil {
 		edits = append(edits, edit{expireSetting(table), "expire", *change.Expire})

@@ -77,7 +77,13 @@ func (c *Controller) writeUnsaved(ctx context.Context) (written int, err error) 
 func (c *Controller) writeBatch(ctx context.Context, table *proxy.Table) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	records := table.Unsaved(snapshotBatch)
+	if c.checkCurrentLocked(table) != nil {
+		return 0, nil //nolint:nilerr // the reload that dropped it has written it
+	}
+	return c.writeRecordsLocked(ctx, table, table.Unsaved(snapshotBatch))
+}
+
+func (c *Controller) writeRecordsLocked(ctx context.Context, table *proxy.Table, records []proxy.Record) (int, error) {
 	if err := c.commitLocked(ctx, store.Change{Entries: toRows(table, records)}); err != nil {
 		return 0, err
 	}

@@ -2,7 +2,9 @@ package feed
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -24,6 +26,8 @@ type Reporter struct {
 	Record func(api.Event)
 	Log    *slog.Logger
 
+	warned time.Time // of a funnel, last
+
 	mu      sync.Mutex
 	traffic []api.Event
 }
@@ -39,6 +43,7 @@ func (r *Reporter) Run(ctx context.Context) {
 		select {
 		case <-ticker.C:
 			before = r.summarize(before)
+			r.warnOfFunnel()
 		case <-ctx.Done():
 			return
 		}
@@ -52,6 +57,9 @@ func (r *Reporter) translate(e proxy.Event) api.Event {
 		event := api.Event{
 			Type: api.EventBan, Table: b.Table, Key: b.Key, GPC0: b.GPC0, Source: proxy.SourceRule, Reason: b.Rule, Rule: b.Rule,
 			Method: b.Method, Host: b.Host, Path: b.Path, UserAgent: b.UserAgent,
+		}
+		if b.Client != b.Key {
+			event.Client = b.Client
 		}
 		if !b.End.IsZero() {
 			event.ExpiresAt = &b.End
@@ -74,13 +82,28 @@ func (r *Reporter) translate(e proxy.Event) api.Event {
 	return event
 }
 
-// EndEvent describes a ban that ran out or was evicted.
+// EndEvent describes a ban that ran out, was evicted, or was lifted by a rule.
 func EndEvent(end proxy.BanEnd) api.Event {
 	event := api.Event{Type: api.EventExpire, Table: end.Table, Key: end.Key, Source: end.Source, Reason: end.Reason, Since: &end.Since, Count: end.Refused}
 	if end.Evicted {
 		event.Type = api.EventEvict
+	} else if end.Lifted {
+		event.Type = api.EventUnban
 	}
 	return event
+}
+
+// FunnelWarning says what it means that nearly all traffic comes from one private address.
+func FunnelWarning(addr netip.Addr) string {
+	return fmt.Sprintf("nearly all traffic comes from %s; if that is a balancer or Docker's NAT, one ban would shut everyone out: "+
+		"have it send X-Forwarded-For, and name it with --trusted-proxies", addr)
+}
+
+func (r *Reporter) warnOfFunnel() {
+	if addr, found := r.Proxy.Funnel(); found && time.Since(r.warned) > time.Hour {
+		r.warned = time.Now()
+		r.Log.Warn(FunnelWarning(addr))
+	}
 }
 
 // summarize publishes what has happened since the totals were as before, and

@@ -28,6 +28,8 @@ type Filter struct {
 	Types []string
 	Table string
 	Range netip.Prefix
+	// Key is the key of a string.
+	Key string
 }
 
 func (f *Filter) passes(m *Message) bool {
@@ -38,7 +40,7 @@ func (f *Filter) passes(m *Message) bool {
 		return false
 	case m.Type == api.EventTraffic:
 		return true
-	case f.Table != "" && f.Table != m.Table:
+	case f.Table != "" && f.Table != m.Table, f.Key != "" && f.Key != m.Key:
 		return false
 	case f.Range.IsValid():
 		client, err := proxy.ParseRange(m.Key)

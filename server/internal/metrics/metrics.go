@@ -70,6 +70,7 @@ func (c collector) collectTraffic(out sink) {
 		out.with("cause", cause).counter("connections_broken_total", "Client connections that failed outside any request.", n)
 	}
 	out.counter("requests_failed_total", "Passed requests that the proxy answered 502, 503 or 504.", t.Failed)
+	out.counter("requests_untracked_total", "Requests for which a trusted proxy named no client.", t.Untracked)
 	out.gauge("connections_open", "Open client connections.", float64(t.Open))
 	out.gauge("connections_max", "The limit on open client connections.", float64(t.MaxOpen))
 	out.counter("access_log_dropped_total", "Access log lines that were not written.", t.LogLinesDropped)
