@@ -1,0 +1,79 @@
+// Calls the admin API with the session's cookie.
+
+import { setClock } from "./clock.js";
+import { recall } from "./prefs.js";
+
+/** @typedef {Record<string, string | number | boolean | string[] | undefined>} Query */
+
+const PATIENCE_MS = 30_000;
+
+/** Announces "ended" when the server no longer knows the cookie. */
+export const session = new EventTarget();
+
+/** A failed call. Its status is 0 if no answer came. */
+export class Problem extends Error {
+  /**
+   * @param {number} status
+   * @param {string} detail
+   */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export const detailOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {unknown} error */
+export const statusOf = (error) => (error instanceof Problem ? error.status : 0);
+
+/**
+ * A template tag that percent-encodes each value.
+ * @param {TemplateStringsArray} parts
+ * @param {string[]} values
+ */
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+/** @param {Query} query */
+export function queryString(query) {
+  const params = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (Array.isArray(value)) for (const each of value) params.append(name, each);
+    else if (value !== undefined && value !== "") params.append(name, String(value));
+  }
+  return params.size ? `?${params}` : "";
+}
+
+/**
+ * @template T
+ * @param {string} method
+ * @param {string} route Under /api/v1/.
+ * @param {{query?: Query, body?: unknown, token?: string}} [options]
+ * @returns {Promise<T>}
+ */
+export async function call(method, route, { query = {}, body, token } = {}) {
+  const headers = new Headers();
+  if (token) headers.set("Authorization", `Bearer ${token}`);
+  if (body) headers.set("Content-Type", "application/json");
+  if (method !== "GET" && recall("name")) headers.set("Stickler-Actor", encodeURIComponent(recall("name")));
+
+  const sent = Date.now();
+  const request = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) };
+  const response = await fetch(`/api/v1/${route}${queryString(query)}`, request).catch(() => {
+    throw new Problem(0, "Stickler does not answer. Check that it is running and that you can reach it.");
+  });
+  setClock(response.headers.get("Date"), sent);
+  const answer = await response.json().catch(() => undefined);
+  if (response.ok && (answer || response.status === 204)) return answer;
+  if (response.status === 401 && route !== "session") session.dispatchEvent(new Event("ended"));
+  throw new Problem(response.status, answer?.detail ?? `The answer (${response.status}) could not be read.`);
+}
+
+/**
+ * @template T
+ * @param {string} route
+ * @param {Query} [query]
+ * @returns {Promise<T>}
+ */
+export const get = (route, query) => call("GET", route, { query });

@@ -1,0 +1,58 @@
+// Numbers and times as the page shows them.
+
+import { now } from "./clock.js";
+
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const tenths = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const timeOfDay = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const day = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+
+/** @param {unknown} n */
+export const number = (n) => (typeof n === "number" ? whole.format(n) : "–");
+
+/** @param {number} n */
+export const rate = (n) => (n < 10 ? tenths : whole).format(n);
+
+/** @param {number} n */
+export const compact = (n) => short.format(n);
+
+/**
+ * @param {number} n
+ * @param {string} one
+ */
+export const plural = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
+
+/**
+ * The two largest units, as in "29m 05s".
+ * @param {number} ms
+ */
+export function span(ms) {
+  const s = Math.max(0, Math.round(ms / 1000));
+  const pad = (/** @type {number} */ n) => String(Math.floor(n)).padStart(2, "0");
+  if (s < 60) return `${s}s`;
+  if (s < 3600) return `${Math.floor(s / 60)}m ${pad(s % 60)}s`;
+  if (s < 86400) return `${Math.floor(s / 3600)}h ${pad((s / 60) % 60)}m`;
+  return `${Math.floor(s / 86400)}d ${Math.floor(s / 3600) % 24}h`;
+}
+
+/** @param {string | undefined} time */
+export const ago = (time) => (time ? `${span(now() - Date.parse(time))} ago` : "–");
+
+/** @param {string} time */
+export const left = (time) => span(Date.parse(time) - now());
+
+/** @param {string | number} time */
+export const clockTime = (time) => timeOfDay.format(new Date(time));
+
+/** @param {string} time */
+export const dayAndTime = (time) => `${day.format(new Date(time))} ${clockTime(time)}`;
+
+/**
+ * The time of day, or the day if that is not today.
+ * @param {string} time
+ */
+export function when(time) {
+  const date = new Date(time);
+  return date.toDateString() === new Date(now()).toDateString() ? timeOfDay.format(date) : day.format(date);
+}

@@ -1,0 +1,172 @@
+// What every view shares: the server's description, its traffic and its latest events.
+
+import { get } from "./api.js";
+import { now } from "./clock.js";
+import { Poll } from "./poll.js";
+import { isRefusal, RecentEvents } from "./recent.js";
+import { followFeed } from "./socket.js";
+
+/** @import {Backend, Page, ServerEvent, Status, Table, Threshold} from "./types.js" */
+
+/**
+ * - tick: a second passed, or the link or the server's description changed
+ * - rows: the recent events changed
+ * - news: something was stored, so a list may be out of date
+ * - write: this page changed something, or the server is back
+ * @typedef {"tick" | "rows" | "news" | "write"} Topic
+ */
+
+const TRAFFIC_KEPT = 610;
+/** The history is written a moment late and holds no refusals, so the feed starts this far back. */
+const REPLAYED_SECONDS = 10;
+/** Events are drawn in batches this far apart. */
+const BATCH_MS = 250;
+
+export class Live {
+  /** @type {Table[]} */
+  tables = [];
+  /** @type {Threshold[]} */
+  thresholds = [];
+  /** @type {Backend[]} */
+  backends = [];
+  /** @type {Status | undefined} */
+  status;
+  /** One event a second, oldest first. @type {ServerEvent[]} */
+  traffic = [];
+  recent = new RecentEvents();
+  /** @type {"connecting" | "up" | "down"} */
+  link = "connecting";
+
+  #topics = new EventTarget();
+  /** @type {Set<Topic>} */
+  #pending = new Set();
+  #signal;
+  #server;
+  #past;
+  #following = false;
+  #heard = false;
+  #behind = true;
+
+  /**
+   * @param {string} role
+   * @param {AbortSignal} signal Ends the feed and the polls.
+   */
+  constructor(role, signal) {
+    this.canWrite = role === "admin";
+    this.#signal = signal;
+    this.#server = new Poll({ signal, every: 5000, read: () => this.#readServer(), done: () => this.#tell("tick") });
+    this.#past = new Poll({ signal, every: 3000, read: () => this.#catchUp(), done: () => this.#tell("rows") });
+    const ticker = setInterval(() => this.#tell("tick"), 1000);
+    signal.addEventListener("abort", () => clearInterval(ticker));
+  }
+
+  /** Why the server's description is out of date, or "". */
+  get error() {
+    return this.#server.error;
+  }
+
+  /**
+   * @param {Topic} topic
+   * @param {AbortSignal} signal
+   * @param {() => void} listener
+   */
+  on(topic, signal, listener) {
+    this.#topics.addEventListener(topic, listener, { signal });
+  }
+
+  /** Has everything read again. */
+  refresh() {
+    this.#server.now();
+    this.#tell("write");
+  }
+
+  /** @param {Topic} topic */
+  #tell(topic) {
+    if (!document.hidden) this.#topics.dispatchEvent(new Event(topic));
+  }
+
+  /** @param {Topic} topic */
+  #tellLater(topic) {
+    if (this.#pending.size === 0) {
+      setTimeout(() => {
+        const topics = [...this.#pending];
+        this.#pending.clear();
+        for (const each of topics) this.#tell(each);
+      }, BATCH_MS);
+    }
+    this.#pending.add(topic);
+  }
+
+  async #readServer() {
+    /** @type {[Page<Table>, Page<Threshold>, Page<Backend>, Status]} */
+    const [tables, thresholds, backends, status] = await Promise.all([
+      /** @type {Promise<Page<Table>>} */ (get("tables")),
+      /** @type {Promise<Page<Threshold>>} */ (get("thresholds")),
+      /** @type {Promise<Page<Backend>>} */ (get("backends")),
+      /** @type {Promise<Status>} */ (get("status")),
+    ]);
+    this.tables = tables.items;
+    this.thresholds = thresholds.items;
+    this.backends = backends.items;
+    this.status = status;
+  }
+
+  /** Fills in what the feed did not deliver, at the start and after a gap. Otherwise it asks for nothing. */
+  async #catchUp() {
+    if (!this.#behind) return;
+    this.#behind = false;
+    try {
+      /** @type {Page<ServerEvent>} */
+      const traffic = await get("traffic");
+      const bySeq = new Map([...this.traffic, ...traffic.items].map((second) => [second.seq, second]));
+      this.traffic = [...bySeq.values()].sort((a, b) => a.seq - b.seq).slice(-TRAFFIC_KEPT);
+      this.#follow(traffic.items.at(-REPLAYED_SECONDS)?.seq ?? 0);
+      this.#tell("tick");
+      /** @type {Page<ServerEvent>} */
+      const history = await get("events", { limit: 100 });
+      for (const event of history.items) this.recent.add(event);
+    } catch (error) {
+      this.#behind = true;
+      throw error;
+    }
+  }
+
+  /** @param {number} since */
+  #follow(since) {
+    if (this.#following || this.#signal.aborted) return;
+    this.#following = true;
+    followFeed({
+      signal: this.#signal,
+      since,
+      onEvent: (event) => this.#receive(event),
+      onLink: (up) => {
+        if (up && this.link === "down") this.refresh();
+        this.link = up ? "up" : "down";
+        this.#tell("tick");
+      },
+    });
+  }
+
+  /** @param {ServerEvent} event */
+  #receive(event) {
+    const first = !this.#heard;
+    this.#heard = true;
+    if (event.type === "traffic") {
+      if (event.seq > (this.traffic.at(-1)?.seq ?? 0)) this.traffic.push(event);
+      if (this.traffic.length > TRAFFIC_KEPT) this.traffic.shift();
+      return;
+    }
+    if (event.type === "gap") {
+      if (first) return; // it is about the time before this page opened
+      this.#behind = true;
+      this.#past.soon();
+      // A gap shares its seq with the last event that it stands for, which the history may yet supply.
+      this.recent.add({ ...event, seq: event.seq + 0.5, time: new Date(now()).toISOString() });
+    } else {
+      this.recent.add(event);
+    }
+    this.#tellLater("rows");
+    if (!isRefusal(event)) this.#tellLater("news");
+    if (["threshold", "setting", "backend"].includes(event.type)) this.#server.soon();
+  }
+}

@@ -1,0 +1,46 @@
+// A modal question.
+
+import { detailOf } from "../core/api.js";
+import { form, h } from "../core/dom.js";
+import { patch } from "../core/patch.js";
+import { toast } from "./toast.js";
+import { button, problem } from "./widgets.js";
+
+/** @import {Child} from "../core/dom.js" */
+
+/**
+ * Runs the action on confirmation. If that fails, the dialog stays open and says why. Focus starts on the first field,
+ * or else on Cancel.
+ * @param {{title: string, body: Child[], confirm: string, danger?: boolean, action: () => Promise<unknown>}} options
+ * @returns {Promise<void>} Settles when the dialog closes.
+ */
+export function ask({ title, body, confirm, danger, action }) {
+  const failure = h("div");
+  const submit = h("button", danger ? "danger" : "primary", confirm);
+  const dialog = h("dialog", { "aria-label": title });
+
+  async function run() {
+    if (submit.ariaDisabled === "true") return;
+    submit.ariaDisabled = "true";
+    patch(failure);
+    try {
+      await action();
+      dialog.close();
+    } catch (error) {
+      if (dialog.open) patch(failure, problem(detailOf(error)));
+      else toast(detailOf(error), { failed: true });
+    }
+    submit.ariaDisabled = null;
+  }
+
+  const cancel = button("Cancel", () => dialog.close());
+  dialog.append(form("", run, h("h2", "", title), body, failure, h("footer", "", cancel, submit)));
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve();
+    };
+  });
+}

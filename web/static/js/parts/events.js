@@ -1,0 +1,128 @@
+// Puts an event into words, as a row of a list.
+
+import { foreign, h } from "../core/dom.js";
+import { dayAndTime, number, plural, span, when } from "../core/format.js";
+import { clientLink, tag } from "./widgets.js";
+
+/** @import {Child} from "../core/dom.js" */
+/** @import {FeedEvent} from "../core/types.js" */
+
+/** @typedef {{label: string, tone?: string, subject?: Child, summary?: Child, details?: Child[]}} Words */
+
+/**
+ * @param {string} from
+ * @param {string} to
+ */
+const between = (from, to) => span(Date.parse(to) - Date.parse(from));
+
+/** @param {FeedEvent} e */
+const byWhom = (e) => [e.actor && h("span", "", "by ", foreign(e.actor)), foreign(e.reason)];
+
+/**
+ * @param {FeedEvent} e
+ * @returns {Words}
+ */
+function banWords(e) {
+  const words = { label: "Banned", tone: "bad solid" };
+  if (e.source !== "rule") {
+    // An event that stands for many bans does not say when they end.
+    const summary = e.expires_at ? `for ${between(e.time, e.expires_at)}` : e.key && "permanently";
+    return { ...words, summary, details: byWhom(e) };
+  }
+  const rule = e.rule ?? e.reason;
+  const reading = e.counter && `${e.counter} ${number(e.rate)}, threshold ${number(e.threshold)}`;
+  const request = e.method && `${e.method} ${e.host ?? ""}${e.path ?? ""}`;
+  return {
+    ...words,
+    summary: h("span", { title: rule }, reading || rule),
+    details: [foreign(request, "code"), foreign(e.user_agent)],
+  };
+}
+
+/**
+ * @param {FeedEvent} e
+ * @param {string} noun
+ */
+const refusalWords = (e, noun) => ({
+  subject: e.key ? undefined : "Other clients",
+  summary: h("span", { title: e.rule }, plural(e.count ?? 0, noun), e.until && ` in ${between(e.time, e.until)}`),
+});
+
+/** @param {FeedEvent} e */
+const endWords = (e) => ({
+  summary: e.key && `${e.since ? `after ${between(e.since, e.time)}, ` : ""}${plural(e.count ?? 0, "refusal")}`,
+  details: [e.source === "admin" && foreign(e.reason)],
+});
+
+/** @param {FeedEvent} e */
+const changeWords = (e) => ({ subject: e.setting, summary: `${e.old} → ${e.new}`, details: byWhom(e) });
+
+/**
+ * @param {FeedEvent} e
+ * @returns {Words}
+ */
+function wordsFor(e) {
+  switch (e.type) {
+    case "ban":
+      return banWords(e);
+    case "unban":
+      return { label: "Unbanned", tone: "good", details: byWhom(e) };
+    case "preset":
+      return { label: "Preset", summary: e.key && `gpc0 ${e.gpc0 ?? 0}`, details: byWhom(e) };
+    case "clear":
+      return { label: "Cleared", details: byWhom(e) };
+    case "expire":
+      return { label: "Expired", ...endWords(e) };
+    case "evict":
+      return { label: "Evicted", ...endWords(e) };
+    case "deny":
+      return { label: "Denied", tone: "warn", ...refusalWords(e, "request") };
+    case "reject":
+      return { label: "Rejected", tone: "bad", ...refusalWords(e, "connection") };
+    case "threshold":
+      return { label: "Threshold", ...changeWords(e) };
+    case "setting":
+      return { label: "Setting", ...changeWords(e) };
+    case "backend": {
+      const state = e.healthy ? { label: "Up", tone: "good" } : { label: "Down", tone: "bad" };
+      return { ...state, subject: `${e.backend}/${e.server}`, details: [foreign(e.reason)] };
+    }
+    case "gap":
+      return {
+        label: "Gap",
+        subject: e.count ? `${plural(e.count, "event")} missed` : "Stickler restarted",
+        summary: "stored events are filled in from the history",
+      };
+    default: {
+      const { seq, time, type, key, table, ...fields } = e;
+      const text = (/** @type {unknown} */ value) => (typeof value === "string" ? value : JSON.stringify(value));
+      const details = Object.entries(fields).map(([name, value]) => foreign(`${name}: ${text(value)}`));
+      return { label: type, subject: key ? undefined : "", details };
+    }
+  }
+}
+
+/**
+ * @param {FeedEvent} event
+ * @param {{dated?: boolean, withTable?: boolean}} options
+ */
+export function eventRow(event, { dated, withTable }) {
+  const words = wordsFor(event);
+  const many = event.count ? plural(event.count, "entry", "entries") : "";
+  const subject = words.subject ?? (event.key ? clientLink(event.key) : many);
+  const details = (words.details ?? []).filter(Boolean);
+  return h(
+    "li",
+    { "data-key": event.seq, "data-type": event.type },
+    h("time", { datetime: event.time, title: event.time }, dated ? dayAndTime(event.time) : when(event.time)),
+    tag(words.label, words.tone),
+    h(
+      "div",
+      "what",
+      subject && h("strong", "", subject),
+      words.summary && h("span", "muted", words.summary),
+      withTable && event.table && h("span", "muted", `in ${event.table}`),
+    ),
+    details.length > 0 && h("div", "details", details),
+  );
+}

@@ -1,0 +1,64 @@
+// Walks a collection by its cursors.
+
+import { h } from "../core/dom.js";
+import { number } from "../core/format.js";
+
+/** @import {Page} from "../core/types.js" */
+
+export const PAGE_SIZE = 50;
+
+export class Pager {
+  /** The cursor of each page after the first, up to the one shown. @type {string[]} */
+  #cursors = [];
+  #onTurn;
+
+  /** @param {() => void} onTurn */
+  constructor(onTurn) {
+    this.#onTurn = onTurn;
+  }
+
+  get query() {
+    return { limit: PAGE_SIZE, cursor: this.#cursors.at(-1) };
+  }
+
+  reset() {
+    this.#cursors = [];
+  }
+
+  /** Steps back from a page that has emptied, and reports whether it could. */
+  retreat() {
+    return this.#cursors.pop() !== undefined;
+  }
+
+  /** @param {Page<unknown> | undefined} page */
+  controls(page) {
+    if (!page?.items.length) return [];
+    const cursors = this.#cursors;
+    /**
+     * Not `disabled`, which would drop the focus on the last page.
+     * @param {string} label
+     * @param {string[] | undefined} target
+     */
+    const turn = (label, target) => {
+      const onclick = () => {
+        if (!target) return;
+        this.#cursors = target;
+        this.#onTurn();
+      };
+      return h("button", { class: "small", "aria-disabled": String(!target), onclick }, label);
+    };
+    const from = cursors.length * PAGE_SIZE;
+    const paged = cursors.length > 0 || page.next_cursor !== undefined;
+    return [
+      h("span", "", `${number(from + 1)}–${number(from + page.items.length)} of ${number(page.total)}`),
+      paged &&
+        h(
+          "div",
+          "tools",
+          turn("First", cursors.length ? [] : undefined),
+          turn("Previous", cursors.length ? cursors.slice(0, -1) : undefined),
+          turn("Next", page.next_cursor ? [...cursors, page.next_cursor] : undefined),
+        ),
+    ];
+  }
+}

@@ -1,0 +1,40 @@
+// Keeps a live list still while someone aims at it, so that a click lands on the row that was meant.
+
+import { get, path } from "../core/api.js";
+
+/** @import {Entry, Page, Table} from "../core/types.js" */
+
+/** A pointer that is merely parked on the list does not hold it for longer. */
+const AIM_MS = 3000;
+
+/**
+ * Returns a function that tells whether the list should keep its rows.
+ * @param {HTMLElement} list
+ */
+export function watchAim(list) {
+  let until = 0;
+  const aim = (/** @type {PointerEvent} */ event) => {
+    const onRow = event.target instanceof Element && event.target.closest("[data-key]");
+    until = onRow ? performance.now() + AIM_MS : 0;
+  };
+  list.addEventListener("pointermove", aim);
+  list.addEventListener("pointerdown", aim);
+  list.addEventListener("pointerleave", (event) => {
+    if (event.pointerType === "mouse") until = 0;
+  });
+  return () => performance.now() < until || list.querySelector("[data-key] :focus-visible") !== null;
+}
+
+/**
+ * Reads the same entries again, in the same order. One that is gone is marked so, and keeps its place.
+ * @param {Table} table
+ * @param {Page<Entry>} page
+ * @returns {Promise<Page<Entry>>}
+ */
+export async function reread(table, page) {
+  const keys = page.items.map(({ key }) => key);
+  /** @type {Page<Entry>} */
+  const fresh = await get(path`tables/${table.name}/entries`, { key: keys, limit: keys.length });
+  const byKey = new Map(fresh.items.map((entry) => [entry.key, entry]));
+  return { ...page, items: page.items.map((old) => byKey.get(old.key) ?? { ...old, banned: false, gone: true }) };
+}

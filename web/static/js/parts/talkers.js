@@ -1,0 +1,106 @@
+// The clients with the highest readings, and how near each is to its threshold.
+
+import { get, path } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { patch } from "../core/patch.js";
+import { Poll } from "../core/poll.js";
+import { recall, remember } from "../core/prefs.js";
+import { counterLabel, countersOf, limitOf, whyNoBans } from "../core/tables.js";
+import { QUICK_BAN_TTL, quickBan } from "./bans.js";
+import { reread, watchAim } from "./steady.js";
+import { bar, clientLink, empty, gauge, noTables, panel, problem, select, tag } from "./widgets.js";
+
+/** @import {Context} from "../core/route.js" */
+/** @import {Entry, Page} from "../core/types.js" */
+
+const ROWS = 10;
+
+/** @param {Context} context */
+export function talkersPanel({ live, signal }) {
+  const choices = live.tables.flatMap((table) =>
+    countersOf(live.thresholds, table).map((counter) => ({ table, counter, id: `${table.name} ${counter}` })),
+  );
+  const first = choices.find(({ id }) => id === recall("talkers")) ?? choices[0];
+  if (!first) return panel("Top talkers", [], live.tables.length ? empty("No table stores a counter") : noTables());
+
+  let { table, counter } = first;
+  const body = h("div", { id: "talkers", class: "scroll" });
+  const note = h("footer");
+  const hide = h("input", { type: "checkbox", checked: recall("hide-banned") === "yes" });
+  const hideLabel = h("span");
+  const isAimedAt = watchAim(body);
+
+  /** @type {Poll<Page<Entry>>} */
+  const poll = new Poll({ signal, every: 2000, read, done: draw });
+
+  /** @returns {Promise<Page<Entry>>} */
+  async function read() {
+    const shown = poll.value;
+    if (shown?.items.length && isAimedAt()) return reread(table, shown);
+    const query = { sort: `-${counter}`, limit: ROWS, flagged: hide.checked ? false : undefined };
+    /** @type {Page<Entry>} */
+    const page = await get(path`tables/${table.name}/entries`, query);
+    if (shown?.items.length && isAimedAt()) return shown;
+    return { ...page, items: page.items.filter((entry) => Number(entry[counter]) > 0) };
+  }
+
+  /** @param {Entry} entry */
+  function verdict({ key, banned }) {
+    if (banned) return tag("Banned", "bad");
+    if (!live.canWrite || whyNoBans(table)) return null;
+    const onclick = () => quickBan(live, table, key);
+    return h("button", { class: "small", "aria-label": `Ban ${key}`, onclick }, "Ban");
+  }
+
+  function draw() {
+    table = live.tables.find(({ name }) => name === table.name) ?? table;
+    const limit = limitOf(live.thresholds, table, counter);
+    const entries = poll.value?.items ?? [];
+    const readingOf = (/** @type {Entry} */ entry) => (entry.gone ? 0 : Number(entry[counter] ?? 0));
+    const highest = Math.max(...entries.map(readingOf));
+    const rows = entries.map((entry) => {
+      const reading = readingOf(entry);
+      const meter = limit
+        ? gauge(reading, limit, entry.banned)
+        : h("span", "gauge", bar(reading / highest, ""), h("span", "figure", number(reading)));
+      return h("li", { "data-key": entry.key }, clientLink(entry.key), meter, h("span", "end", verdict(entry)));
+    });
+    patch(
+      body,
+      live.link !== "down" && problem(poll.error),
+      rows.length > 0 && h("ol", { class: "talkers", "data-key": "list" }, rows),
+      poll.value &&
+        !rows.length &&
+        empty("Nobody is talking", `Clients appear here while their ${counter} is above 0.`),
+    );
+    const scale = limit ? "" : " No threshold limits it.";
+    const action = live.canWrite ? whyNoBans(table) || `A click bans for ${QUICK_BAN_TTL}.` : "";
+    patch(note, `By ${counterLabel(table, counter)}.${scale} ${action}`);
+    patch(hideLabel, table.ban_at === 1 ? "Hide banned" : "Hide flagged");
+  }
+
+  function restart() {
+    poll.value = undefined;
+    poll.now();
+    draw();
+  }
+
+  hide.onchange = () => {
+    remember("hide-banned", hide.checked ? "yes" : "");
+    restart();
+  };
+  const chooser = select(
+    "Rank by",
+    choices.map((each) => [each.id, live.tables.length > 1 ? `${each.table.name}: ${each.counter}` : each.counter]),
+    first.id,
+    (id) => {
+      ({ table, counter } = choices.find((each) => each.id === id) ?? first);
+      remember("talkers", id);
+      restart();
+    },
+  );
+  live.on("write", signal, () => poll.now());
+  draw();
+  return panel("Top talkers", [h("label", "check", hide, hideLabel), choices.length > 1 && chooser], body, note);
+}

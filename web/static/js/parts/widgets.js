@@ -1,0 +1,138 @@
+// Small pieces that many views use.
+
+import { foreign, h, svg } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { recall } from "../core/prefs.js";
+import { clientHref } from "../core/route.js";
+
+/** @import {Child} from "../core/dom.js" */
+
+const ICONS = {
+  theme: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2v12M8 5h5M8 8h6M8 11h5",
+  person: "M8 2.5a2.75 2.75 0 1 0 0 5.5 2.75 2.75 0 0 0 0-5.5M2.75 14c.5-5 10-5 10.5 0",
+};
+
+/** @param {keyof typeof ICONS} name */
+export const icon = (name) =>
+  svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+
+export const brand = () => h("span", "brand", h("img", { src: "/static/favicon.svg", alt: "" }), "Stickler");
+
+/**
+ * @param {string} label
+ * @param {() => unknown} onclick
+ */
+export const button = (label, onclick, className = "") =>
+  h("button", { type: "button", class: className, onclick }, label);
+
+/**
+ * @param {string} title
+ * @param {Child[]} tools
+ * @param {Child[]} body
+ */
+export const panel = (title, tools, ...body) =>
+  h(
+    "section",
+    { class: "panel", "aria-label": title },
+    h("header", "", h("h2", "", title), h("div", "tools", tools)),
+    body,
+  );
+
+/**
+ * @param {Child} title
+ * @param {Child} summary
+ * @param {Child[]} tools
+ */
+export const heading = (title, summary, ...tools) =>
+  h("div", "heading", h("div", "", h("h1", "", title), h("p", "", summary)), h("div", "tools", tools));
+
+/**
+ * @param {string} title
+ * @param {Child} [hint]
+ */
+export const empty = (title, hint) => h("div", "empty", h("strong", "", title), hint && h("p", "", hint));
+
+export const noTables = () =>
+  empty("This config has no stick table", "Add a stick-table and a rule that tracks clients in it, then restart.");
+
+/** @param {string} detail */
+export const problem = (detail) => detail !== "" && h("p", { class: "problem", role: "alert" }, detail);
+
+/**
+ * @param {string} label
+ * @param {string} [tone] good, warn or bad.
+ */
+export const tag = (label, tone = "") => h("span", `tag ${tone}`, label);
+
+/** @param {string} key */
+export const clientLink = (key) => h("a", { class: "client", href: clientHref(key) }, foreign(key));
+
+/**
+ * @param {string} label
+ * @param {HTMLElement} control
+ * @param {string} [hint]
+ */
+export const field = (label, control, hint) =>
+  h("label", "field", h("span", "", label), control, hint && h("small", "", hint));
+
+export const nameInput = () => h("input", { name: "name", maxlength: 64, autocomplete: "off", value: recall("name") });
+
+/**
+ * @param {string} label
+ * @param {[value: string, label: string][]} options
+ * @param {string} value
+ * @param {(value: string) => void} [onChange]
+ */
+export function select(label, options, value, onChange) {
+  const element = h(
+    "select",
+    { "aria-label": label },
+    options.map(([each, text]) => h("option", { value: each, selected: each === value }, text)),
+  );
+  element.onchange = () => onChange?.(element.value);
+  return element;
+}
+
+/**
+ * A search box that waits for a pause in the typing.
+ * @param {{label: string, value?: string, signal: AbortSignal, onChange: (text: string) => void}} options
+ */
+export function searchBox({ label, value, signal, onChange }) {
+  const input = h("input", { type: "search", placeholder: label, "aria-label": label, value, autocapitalize: "off" });
+  let timer = 0;
+  input.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => signal.aborted || onChange(input.value.trim()), 250);
+  };
+  return input;
+}
+
+/** @param {[name: string, value: Child][]} pairs */
+export const facts = (pairs) =>
+  h(
+    "dl",
+    "facts",
+    pairs.map(([name, value]) => h("div", "", h("dt", "", name), h("dd", "", value))),
+  );
+
+/**
+ * @param {number} share From 0 to 1.
+ * @param {string} tone
+ */
+export const bar = (share, tone) =>
+  h("span", { class: `bar ${tone}`, "aria-hidden": "true" }, h("span", { style: `width: ${percent(share)}` }));
+
+/** @param {number} share */
+export const percent = (share) => `${(Math.min(1, share || 0) * 100).toFixed(1)}%`;
+
+/**
+ * A reading, and a bar that is full at its limit.
+ * @param {number} reading
+ * @param {number} limit
+ * @param {boolean} [banned]
+ */
+export function gauge(reading, limit, banned) {
+  const tone = banned || reading >= limit ? "bad" : reading >= 0.7 * limit ? "warn" : "good";
+  const figure = h("span", "figure", number(reading), h("span", "muted", ` / ${number(limit)}`));
+  return h("span", "gauge", bar(reading / limit, tone), figure);
+}

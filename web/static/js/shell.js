@@ -1,0 +1,149 @@
+// The frame around the views: navigation, the state of the link, and the choice of view.
+
+import { form, h } from "./core/dom.js";
+import { patch } from "./core/patch.js";
+import { recall, remember } from "./core/prefs.js";
+import { clientHref, currentRoute } from "./core/route.js";
+import { switchTheme } from "./core/theme.js";
+import { ask } from "./parts/dialog.js";
+import { brand, button, empty, field, icon, nameInput } from "./parts/widgets.js";
+import { blacklistView } from "./views/blacklist.js";
+import { clientView } from "./views/client.js";
+import { healthView } from "./views/health.js";
+import { historyView } from "./views/history.js";
+import { overviewView } from "./views/overview.js";
+import { thresholdsView } from "./views/thresholds.js";
+
+/** @import {Live} from "./core/live.js" */
+
+const VIEWS = [
+  { name: "", title: "Overview", view: overviewView },
+  { name: "blacklist", title: "Blacklist", view: blacklistView },
+  { name: "thresholds", title: "Thresholds", view: thresholdsView },
+  { name: "history", title: "History", view: historyView },
+  { name: "audit", title: "Audit", view: historyView },
+  { name: "health", title: "Health", view: healthView },
+  { name: "client", title: "Client", view: clientView, unlisted: true },
+];
+const LINK_LABELS = { connecting: "Connecting", up: "Live", down: "Offline" };
+
+/**
+ * @param {Live} live
+ * @param {AbortSignal} signal
+ * @param {() => void} signOut
+ */
+export function shell(live, signal, signOut) {
+  const nav = h("nav", { "aria-label": "Views" });
+  const link = h("span", { id: "link", role: "status" });
+  const alerts = h("div", { id: "alerts", role: "alert" });
+  const main = h("main", { tabindex: -1 });
+  let view = new AbortController();
+  let shownShape = "";
+
+  function showView() {
+    const route = currentRoute();
+    const found = VIEWS.find(({ name }) => name === route.name);
+    view.abort();
+    view = new AbortController();
+    document.title = `${found?.title ?? "Not found"} · Stickler`;
+    patch(
+      nav,
+      VIEWS.filter((each) => !each.unlisted).map((each) =>
+        h("a", { href: `#/${each.name}`, "aria-current": each === found && "page" }, each.title),
+      ),
+    );
+    if (!live.status) main.replaceChildren(empty("Loading…"));
+    else if (found) main.replaceChildren(found.view({ live, route, signal: view.signal }));
+    else main.replaceChildren(empty("There is no such page", h("a", { href: "#/" }, "Go to the overview")));
+  }
+
+  function draw() {
+    link.className = live.link;
+    patch(link, LINK_LABELS[live.link]);
+    patch(alerts, alertsOf(live));
+    // A restart may bring another config, and views build their controls from it.
+    const tables = live.tables.map((table) => [table.name, table.type, table.stores]);
+    const shape = JSON.stringify([Boolean(live.status), tables, live.thresholds.map(({ id }) => id)]);
+    if (shape !== shownShape) showView();
+    shownShape = shape;
+  }
+
+  function navigate() {
+    showView();
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  }
+
+  addEventListener("hashchange", navigate, { signal });
+  signal.addEventListener("abort", () => view.abort());
+  live.on("tick", signal, draw);
+  draw();
+
+  const tools = h(
+    "div",
+    "tools",
+    link,
+    lookup(signal),
+    h("button", { class: "quiet square", "aria-label": "Switch theme", onclick: switchTheme }, icon("theme")),
+    live.canWrite ? nameButton() : h("span", "tag", "Read-only"),
+    button("Sign out", signOut, "quiet"),
+  );
+  const skip = button("Skip to content", () => main.focus(), "skip");
+  return h("div", "", skip, h("header", "top", h("div", "", brand(), nav, tools)), alerts, main);
+}
+
+/** @param {Live} live */
+function alertsOf(live) {
+  const alert = (/** @type {string} */ title, /** @type {string} */ text) =>
+    h("p", "", h("strong", "", title), ` ${text}`);
+  if (live.link === "down") {
+    return [alert("The live feed is down.", "What you see may be out of date. Reconnecting…")];
+  }
+  const down = live.backends.flatMap(({ name, servers }) =>
+    servers.filter(({ state }) => state === "down").map((server) => `${name}/${server.name}`),
+  );
+  return [
+    live.error && alert("The status cannot be read.", live.error),
+    live.status?.storage.healthy === false &&
+      alert("The database cannot be written.", "Bans hold, but a restart would lose the new ones."),
+    down.length > 0 && alert(down.length === 1 ? "A server is down:" : "Servers are down:", down.join(", ")),
+  ];
+}
+
+/**
+ * The box that opens a client's page. The slash key goes to it.
+ * @param {AbortSignal} signal
+ */
+function lookup(signal) {
+  const label = "Look up a client";
+  const input = h("input", { type: "search", placeholder: label, "aria-label": label, autocapitalize: "off" });
+  const onKey = (/** @type {KeyboardEvent} */ event) => {
+    if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
+    if (document.activeElement?.matches("input, select, dialog *")) return;
+    event.preventDefault();
+    input.focus();
+  };
+  addEventListener("keydown", onKey, { signal });
+  const open = () => {
+    if (input.value.trim()) location.hash = clientHref(input.value.trim());
+    input.value = "";
+  };
+  return form({ class: "lookup", role: "search" }, open, input, h("kbd", { "aria-hidden": "true" }, "/"));
+}
+
+function nameButton() {
+  const label = h("span", "clip", recall("name") || "admin");
+  function rename() {
+    const input = nameInput();
+    ask({
+      title: "Your name",
+      body: [field("Name", input, "The audit trail records it with each change that you make.")],
+      confirm: "Save",
+      action: async () => {
+        remember("name", input.value.trim());
+        patch(label, recall("name") || "admin");
+      },
+    });
+  }
+  return h("button", { class: "quiet name", title: "Change your name", onclick: rename }, icon("person"), label);
+}

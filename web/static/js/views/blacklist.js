@@ -1,0 +1,196 @@
+// The flagged entries of one table.
+
+import { get, path } from "../core/api.js";
+import { foreign, h } from "../core/dom.js";
+import { ago, left, number, plural } from "../core/format.js";
+import { patch } from "../core/patch.js";
+import { Poll } from "../core/poll.js";
+import { saveParams } from "../core/route.js";
+import { holdsAddresses, toRange, whyNoBans } from "../core/tables.js";
+import { askToBan, askToClear, unban } from "../parts/bans.js";
+import { Pager } from "../parts/pager.js";
+import { reread, watchAim } from "../parts/steady.js";
+import { button, clientLink, empty, heading, noTables, problem, searchBox, select, tag } from "../parts/widgets.js";
+
+/** @import {Live} from "../core/live.js" */
+/** @import {Context} from "../core/route.js" */
+/** @import {Entry, Page, Table} from "../core/types.js" */
+
+/** A column's `sort` is the order that its first click gives. */
+const COLUMNS = [
+  { label: "Client", name: "who", sort: "key" },
+  { label: "Reason", name: "why" },
+  { label: "Refused", name: "refused numeric", sort: "-refused" },
+  { label: "Banned", name: "since numeric", sort: "-since" },
+  { label: "Last seen", name: "seen numeric", sort: "-last_seen" },
+  { label: "Ends in", name: "ends numeric", sort: "expires_at" },
+];
+const NEWEST_FIRST = "-since";
+
+/** @param {string} sort */
+const reversed = (sort) => (sort.startsWith("-") ? sort.slice(1) : `-${sort}`);
+
+/** @param {Entry} entry */
+function countdown({ expires_at, sliding, gone }) {
+  if (gone) return ["Ended"];
+  if (!expires_at) return ["Never"];
+  const restarts = "Each attempt restarts this";
+  return [sliding && h("abbr", { title: restarts, "aria-label": restarts }, "↻ "), left(expires_at)];
+}
+
+/**
+ * @param {Live} live
+ * @param {Table} table
+ * @param {Entry} entry
+ */
+function row(live, table, entry) {
+  const { key, banned, gone } = entry;
+  const verb = banned ? "Unban" : "Clear";
+  const onclick = () => unban(live, table, key, banned ? "Unbanned" : "Cleared");
+  const strikes = table.ban_at ? `Strike ${entry.gpc0} of ${table.ban_at}` : "Flagged";
+  const byRule = entry.source === "rule";
+  const why = h(
+    "div",
+    "",
+    banned || gone ? tag(byRule ? "Rule" : "Operator") : tag(strikes, "warn"),
+    foreign(entry.reason, byRule ? "clip code muted" : "clip"),
+  );
+  const cells = [
+    clientLink(key),
+    why,
+    number(entry.refused ?? 0),
+    ago(entry.since),
+    ago(entry.last_seen),
+    countdown(entry),
+  ];
+  return h(
+    "tr",
+    { "data-key": key, class: Boolean(gone) && "gone" },
+    COLUMNS.map(({ name, label }, i) => h("td", { class: name, "data-label": label }, cells[i])),
+    live.canWrite &&
+      h("td", "act", !gone && h("button", { class: "small", "aria-label": `${verb} ${key}`, onclick }, verb)),
+  );
+}
+
+/** @param {Context} context */
+export function blacklistView({ live, route, signal }) {
+  const named = live.tables.find(({ name }) => name === route.params.get("table"));
+  const chosen = named ?? live.tables.find((each) => !whyNoBans(each)) ?? live.tables[0];
+  if (!chosen) return h("div", "stack", heading("Blacklist", null), h("div", "panel", noTables()));
+
+  let table = chosen;
+  let search = route.params.get("q") ?? "";
+  let sort = route.params.get("sort") ?? NEWEST_FIRST;
+  const summary = h("span");
+  const actions = h("div", "tools");
+  const body = h("div", { id: "blacklist" });
+  const footer = h("footer");
+  const isAimedAt = watchAim(body);
+  const pager = new Pager(reload);
+  /** Whether the page shown answers an earlier question. */
+  let outdated = false;
+  /** @type {Poll<Page<Entry>>} */
+  const poll = new Poll({ signal, every: 3000, read, done });
+
+  const filter = () => (!search ? {} : holdsAddresses(table) ? { q: toRange(search) } : { key: search });
+
+  /** @returns {Promise<Page<Entry>>} */
+  async function read() {
+    const held = () => !outdated && isAimedAt() && poll.value?.items.some(({ gone }) => !gone) && poll.value;
+    const shown = held();
+    if (shown) return reread(table, shown);
+    /** @type {Page<Entry>} */
+    const page = await get(path`tables/${table.name}/entries`, { flagged: true, sort, ...filter(), ...pager.query });
+    return page.items.length === 0 && pager.retreat() ? read() : held() || page;
+  }
+
+  function done() {
+    if (outdated && poll.error) poll.value = undefined;
+    outdated = false;
+    draw();
+  }
+
+  function reload() {
+    outdated = true;
+    poll.now();
+  }
+
+  function requery() {
+    saveParams({ table: named?.name, q: search, sort: sort === NEWEST_FIRST ? "" : sort });
+    pager.reset();
+    reload();
+  }
+
+  /** @param {typeof COLUMNS[number]} column */
+  function header({ label, name, sort: first }) {
+    if (!first) return h("th", name, label);
+    const active = sort === first || sort === reversed(first);
+    const order = active && (sort.startsWith("-") ? "descending" : "ascending");
+    const resort = () => {
+      sort = active ? reversed(sort) : first;
+      requery();
+    };
+    return h("th", { class: name, "aria-sort": order }, button(label, resort, "sort"));
+  }
+
+  /** @param {Page<Entry>} page */
+  function list({ items }) {
+    if (items.length === 0) {
+      if (search)
+        return empty("No ban matches", `Nothing flagged in ${table.name} matches ${Object.values(filter())}.`);
+      return empty("Nobody is banned", whyNoBans(table) || "A client appears here when a rule or an operator bans it.");
+    }
+    const head = h("tr", "", COLUMNS.map(header), live.canWrite && h("th", "act", h("span", "unseen", "Action")));
+    const rows = items.map((entry) => row(live, table, entry));
+    return h("table", "bans", h("thead", "", head), h("tbody", "", rows));
+  }
+
+  function draw() {
+    if (outdated) return;
+    table = live.tables.find(({ name }) => name === table.name) ?? table;
+    const page = poll.value;
+    const banned = page && !search && table.ban_at === 1 ? page.total : table.banned;
+    const strikes = table.ban_at === 1 ? 0 : table.flagged - table.banned;
+    patch(
+      summary,
+      `${plural(banned, "client")} banned in ${table.name}`,
+      strikes > 0 && `, ${number(strikes)} more flagged`,
+    );
+    patch(
+      body,
+      h("div", "", live.link !== "down" && problem(poll.error)),
+      page ? list(page) : !poll.error && empty("Loading…"),
+    );
+    patch(footer, pager.controls(page));
+    if (!live.canWrite) return;
+    const clear = () => outdated || askToClear(live, table, filter(), page?.total ?? 0);
+    patch(
+      actions,
+      Boolean(page?.total) &&
+        h("button", { "data-key": "clear", onclick: clear }, search ? "Clear matches…" : "Clear all…"),
+      !whyNoBans(table) && button("Ban a client…", () => askToBan(live, table), "primary"),
+    );
+  }
+
+  const box = searchBox({
+    label: holdsAddresses(table) ? "Search by address or range" : "Search by exact key",
+    value: search,
+    signal,
+    onChange: (text) => {
+      search = text;
+      requery();
+    },
+  });
+  const tables = select(
+    "Table",
+    live.tables.map(({ name }) => [name, name]),
+    table.name,
+    (name) => location.assign(path`#/blacklist?table=${name}`),
+  );
+  live.on("tick", signal, draw);
+  live.on("news", signal, () => poll.soon());
+  live.on("write", signal, () => poll.now());
+  draw();
+  const toolbar = h("header", "toolbar", live.tables.length > 1 && tables, box);
+  return h("div", "stack", heading("Blacklist", summary, actions), h("section", "panel", toolbar, body, footer));
+}

@@ -1,0 +1,116 @@
+// Backends, storage, tables and the process.
+
+import { now } from "../core/clock.js";
+import { h } from "../core/dom.js";
+import { ago, number, plural, span } from "../core/format.js";
+import { patch } from "../core/patch.js";
+import { counterLabel } from "../core/tables.js";
+import { empty, facts, gauge, heading, noTables, panel, problem, tag } from "../parts/widgets.js";
+
+/** @import {Child} from "../core/dom.js" */
+/** @import {Context} from "../core/route.js" */
+/** @import {Backend, Status, Storage, Table} from "../core/types.js" */
+
+/**
+ * @param {string[]} labels
+ * @param {number} firstNumeric The columns from this one on hold numbers.
+ * @param {Child[][]} rows
+ */
+function grid(labels, firstNumeric, rows) {
+  const align = (/** @type {number} */ i) => (i >= firstNumeric ? "numeric" : "");
+  const head = labels.map((label, i) => h("th", align(i), label));
+  const cell = (/** @type {Child} */ child, /** @type {number} */ i) =>
+    h("td", { class: align(i), "data-label": labels[i] }, child);
+  const body = rows.map((cells) => h("tr", "", cells.map(cell)));
+  return h("table", "cards", h("thead", "", h("tr", "", head)), h("tbody", "", body));
+}
+
+/** @param {Backend[]} backends */
+function backendsPanel(backends) {
+  const rows = backends.flatMap((backend) =>
+    backend.servers.map((server) => {
+      const state = { up: tag("Up", "good"), down: tag("Down", "bad solid") }[server.state] ?? tag("Not tried yet");
+      return [
+        h("strong", "", `${backend.name}/${server.name}`),
+        h("span", "state", state, h("span", "muted", server.error)),
+        server.address,
+        ago(server.since),
+        number(server.active),
+        number(server.idle),
+        number(server.responses),
+        server.mean_latency_ms === undefined ? "–" : `${server.mean_latency_ms.toFixed(1)} ms`,
+      ];
+    }),
+  );
+  const labels = ["Server", "State", "Address", "Since", "Active", "Idle", "Responses", "Mean latency"];
+  return panel("Backends", [], rows.length ? grid(labels, 3, rows) : empty("No backend has a server"));
+}
+
+/** @param {Table[]} tables */
+function tablesPanel(tables) {
+  const rows = tables.map((table) => [
+    h("span", "", h("strong", "", table.name), h("span", "muted", ` ${table.type}`)),
+    table.stores.map((counter) => counterLabel(table, counter)).join(", ") || "–",
+    gauge(table.used - table.flagged, table.size),
+    gauge(table.flagged, table.size),
+    table.expire,
+    number(table.evicted),
+    number(table.evicted_bans),
+  ]);
+  const labels = ["Table", "Stores", "Unflagged", "Flagged", "Expiry", "Evicted", "Evicted bans"];
+  return panel("Tables", [], rows.length ? grid(labels, 4, rows) : noTables());
+}
+
+/** @param {Storage} storage */
+function storagePanel({ healthy, error, path, last_write, unsaved, errors, dormant }) {
+  const kept = dormant.map(({ table, count }) => `${plural(count, "entry", "entries")} of ${table}`).join(", ");
+  return panel(
+    "Storage",
+    [healthy ? tag("Healthy", "good") : tag("Failing", "bad solid")],
+    problem(error ?? ""),
+    facts([
+      ["Database", h("span", "code", path)],
+      ["Last write", ago(last_write)],
+      ["Waiting to be written", number(unsaved)],
+      ["Failed writes", number(errors)],
+      ["Kept for tables not in the config", kept || "Nothing"],
+    ]),
+  );
+}
+
+/** @param {Status} status */
+function proxyPanel({ listeners, totals }) {
+  return panel(
+    "Proxy",
+    [],
+    facts([
+      ["Listening on", listeners.map(({ frontend, address }) => `${address} (${frontend})`).join(", ")],
+      ["Open connections", gauge(totals.open_connections ?? 0, totals.max_connections ?? 0)],
+      ["Connections shed at the limit", number(totals.shed)],
+      ["Malformed or late requests", number(totals.invalid)],
+      ["Answered 502, 503 or 504", number(totals.failed)],
+      ["Events dropped", number(totals.events_dropped)],
+      ["Log lines dropped", number(totals.log_lines_dropped)],
+      ["Open feeds", number(totals.subscribers)],
+    ]),
+  );
+}
+
+/** @param {Context} context */
+export function healthView({ live, signal }) {
+  const root = h("div", { id: "health", class: "stack" });
+  function draw() {
+    const { status } = live;
+    if (!status) return;
+    patch(
+      root,
+      heading("Health", `Stickler ${status.version}, up for ${span(now() - Date.parse(status.started_at))}.`),
+      backendsPanel(live.backends),
+      tablesPanel(live.tables),
+      h("div", "split even", storagePanel(status.storage), proxyPanel(status)),
+    );
+  }
+  live.on("tick", signal, draw);
+  draw();
+  return root;
+}

@@ -1,0 +1,174 @@
+// Tries a threshold against the present clients, and changes it.
+
+import { call, detailOf, get, path } from "../core/api.js";
+import { form, h } from "../core/dom.js";
+import { number, plural } from "../core/format.js";
+import { patch } from "../core/patch.js";
+import { Poll } from "../core/poll.js";
+import { counterLabel } from "../core/tables.js";
+import { caughtBy, histogram, OPERATORS } from "../parts/histogram.js";
+import { toast } from "../parts/toast.js";
+import { button, empty, field, heading, panel, problem, tag } from "../parts/widgets.js";
+
+/** @import {Context} from "../core/route.js" */
+/** @import {Page, Share, Threshold} from "../core/types.js" */
+
+const MAX_VALUE = 2 ** 32 - 1;
+
+/** @param {Threshold} threshold */
+const comparison = ({ counter, operator, value }) => `${counter} ${OPERATORS[operator]?.sign} ${number(value)}`;
+
+/**
+ * @param {Share[]} shares
+ * @param {Threshold} threshold
+ * @param {number} value
+ */
+function forecast(shares, { operator, value: inForce }, value) {
+  const clients = shares.reduce((sum, share) => sum + share.clients, 0);
+  const caught = caughtBy(shares, operator, value);
+  const verb = value === inForce ? "catches" : "would catch";
+  return [
+    h("strong", "", `${number(value)} ${verb} ${number(caught)} of ${plural(clients, "current client")}.`),
+    h(
+      "span",
+      "muted",
+      value !== inForce && ` The present ${number(inForce)} catches ${number(caughtBy(shares, operator, inForce))}.`,
+      " Banned clients are not counted.",
+    ),
+  ];
+}
+
+/**
+ * @param {Context} context
+ * @param {Threshold} threshold
+ */
+function editor({ live, signal }, threshold) {
+  const route = path`thresholds/${threshold.id}`;
+  const min = threshold.operator === "ge" ? 1 : 0;
+  const input = h("input", {
+    name: "value",
+    type: "number",
+    min,
+    max: MAX_VALUE,
+    required: true,
+    value: threshold.value,
+  });
+  const slider = h("input", { type: "range", min, "aria-label": "Value to try" });
+  const chart = h("div", "distribution");
+  const verdict = h("p", { id: "forecast", role: "status" });
+  const origin = h("footer");
+  const failure = h("div");
+  const save = h("button", "primary", "Save");
+  const reset = button("", () => change("DELETE"));
+  /** The axis ends here. Typing moves it, and dragging does not. */
+  let end = 0;
+  let saving = false;
+  /** @type {Poll<Page<Share>>} */
+  const poll = new Poll({ signal, every: 3000, read: () => get(`${route}/distribution`), done: draw });
+
+  const tried = () => (input.validity.valid ? input.valueAsNumber : threshold.value);
+
+  function rescale() {
+    end = Math.min(MAX_VALUE, Math.max(10, 2 * threshold.value, Math.ceil(tried() * 1.25)));
+    slider.max = String(end);
+    slider.value = String(tried());
+  }
+
+  /**
+   * Takes on a change from anywhere, but leaves an edit under way alone.
+   * @param {Threshold} latest
+   */
+  function adopt(latest) {
+    const moved = latest.value !== threshold.value;
+    if (moved && input.valueAsNumber === threshold.value) input.value = String(latest.value);
+    threshold = latest;
+    if (moved) rescale();
+    draw();
+  }
+
+  /**
+   * @param {string} method
+   * @param {{value: number}} [body]
+   */
+  async function change(method, body) {
+    if (saving) return;
+    saving = true;
+    patch(failure);
+    try {
+      /** @type {Threshold} */
+      const changed = await call(method, route, { body });
+      live.thresholds = live.thresholds.map((each) => (each.id === changed.id ? changed : each));
+      if (document.activeElement === reset) input.focus();
+      input.value = String(changed.value);
+      adopt(changed);
+      toast(`${changed.id} is now ${number(changed.value)}.`);
+      live.refresh();
+    } catch (error) {
+      patch(failure, problem(detailOf(error)));
+    }
+    saving = false;
+  }
+
+  function draw() {
+    const { operator, counter, value, file_value, position, fetch } = threshold;
+    const shares = poll.value?.items;
+    const table = live.tables.find(({ name }) => name === threshold.table);
+    const axis = h("p", "muted", `Clients by ${table ? counterLabel(table, counter) : counter}`);
+    const keys = [h("span", "key good", "Not caught"), h("span", "key warn", "Caught"), h("span", "key bad", "Banned")];
+    patch(
+      chart,
+      live.link !== "down" && problem(poll.error),
+      h("div", "caption", axis, h("div", "tools", keys)),
+      histogram(shares ?? [], { operator, value: tried(), end }),
+      shares?.length === 0 && h("p", "silent", "No client is being tracked yet"),
+    );
+    if (!input.validity.valid) patch(verdict, `Enter a whole number from ${min} up.`);
+    else patch(verdict, shares ? forecast(shares, threshold, tried()) : "Counting clients…");
+    patch(origin, h("span", "", h("span", "code", `${fetch} ${operator} ${file_value}`), ` at ${position}`));
+    patch(reset, `Back to the file's ${number(file_value)}`);
+    reset.hidden = value === file_value;
+    save.ariaDisabled = String(tried() === value);
+  }
+
+  input.oninput = () => {
+    rescale();
+    draw();
+  };
+  slider.oninput = () => {
+    input.value = slider.value;
+    draw();
+  };
+  const submit = () => live.canWrite && tried() !== threshold.value && change("PATCH", { value: tried() });
+  live.on("tick", signal, () => adopt(live.thresholds.find(({ id }) => id === threshold.id) ?? threshold));
+  rescale();
+  draw();
+
+  const actions = live.canWrite && h("div", "tools", save, reset);
+  const controls = h("div", "controls", field(live.canWrite ? "Value" : "Try a value", input), slider, actions);
+  return panel(threshold.id, [], chart, form("editor", submit, controls, verdict, failure), origin);
+}
+
+/** @param {Context} context */
+export function thresholdsView(context) {
+  const { live, route, signal } = context;
+  const title = heading("Thresholds", "A change governs the next request, and outlives restarts.");
+  const usual = live.thresholds.find(({ counter }) => counter !== "gpc0") ?? live.thresholds[0];
+  if (!usual) {
+    const hint = "Each ACL that compares a table's counter with a number becomes one.";
+    return h("div", "stack", title, h("div", "panel", empty("This config has no thresholds", hint)));
+  }
+  const chosen = route.argument ? live.thresholds.find(({ id }) => id === route.argument) : usual;
+  const list = h("nav", { class: "panel choices", "aria-label": "Thresholds" });
+  const item = (/** @type {Threshold} */ each) =>
+    h(
+      "a",
+      { href: path`#/thresholds/${each.id}`, "aria-current": each.id === chosen?.id && "true" },
+      h("strong", "", each.id),
+      h("span", "muted", comparison(each), each.value !== each.file_value && tag("Changed")),
+    );
+  const draw = () => patch(list, live.thresholds.map(item));
+  live.on("tick", signal, draw);
+  draw();
+  const detail = chosen ? editor(context, chosen) : h("div", "panel", empty(`There is no threshold ${route.argument}`));
+  return h("div", "stack", title, h("div", "split narrow", list, detail));
+}
