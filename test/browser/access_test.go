@@ -1,0 +1,71 @@
+//go:build browser
+
+package browser
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+)
+
+func TestLinkSignsInAndLeavesNoToken(t *testing.T) {
+	s := serve(t)
+	p := signedIn(t, s, s.Token)
+	history, err := chromedp.Run(p.ctx, chromedp.NavigationEntries())
+	if err != nil {
+		t.Fatal(err)
+	}
+	kept := eval[string](p, `location.href + JSON.stringify([localStorage, sessionStorage]) + document.cookie`)
+	for _, entry := range history.Entries {
+		kept += " " + entry.URL
+	}
+	if strings.Contains(kept, s.Token) {
+		t.Errorf("the token is still in %s", kept)
+	}
+
+	// The cookie and a client's address both outlast a reload.
+	p.lookUp("2001:db8::1")
+	p.see("h1", "2001:db8::/64")
+	p.do(chromedp.Reload())
+	p.see("h1", "2001:db8::/64")
+	p.see("#link", "Live")
+
+	p.excuse(`/api/v1/.* 401`)
+	eval[bool](p, `fetch("/api/v1/session", {method: "DELETE"}).then(r => r.ok)`)
+	p.see("[role=alert]", "Your session has ended")
+}
+
+func TestReadOnlyRoleIsOfferedNoWrite(t *testing.T) {
+	s := serve(t)
+	token, err := os.ReadFile(filepath.Join(s.DataDir, "read.token"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantVerdicts(t, s, "127.0.0.2", 3, "ok ok 403")
+	wantVerdicts(t, s, "127.0.0.3", 1, "ok")
+	p := signedIn(t, s, strings.TrimSpace(string(token)))
+	p.see("header", "Read-only")
+
+	wantButtons := func(want ...string) {
+		t.Helper()
+		if got := eval[[]string](p, `[...document.querySelectorAll("main button")].map(b => b.textContent)`); !slices.Equal(got, want) {
+			t.Errorf("buttons at %s = %q, want %q", eval[string](p, `location.hash`), got, want)
+		}
+	}
+	p.see("#talkers", "127.0.0.3")
+	wantButtons("Passed", "Denied", "Rejected", "Pause")
+	p.open("Blacklist")
+	p.see("#blacklist", "127.0.0.2")
+	wantButtons("Client", "Refused", "Banned", "Last seen", "Ends in")
+	p.click("#blacklist a", "127.0.0.2")
+	p.see("#client", "Banned by a rule")
+	wantButtons()
+	p.open("Thresholds")
+	p.fill("[name=value]", "1")
+	p.see("#forecast", "1 would catch 1 of 1")
+	wantButtons()
+}

@@ -1,0 +1,222 @@
+//go:build browser
+
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"stickler/test/internal/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// page is a tab in a browser of its own. An error in its console, which is
+// where a breach of the content security policy shows, fails the test.
+type page struct {
+	t   *testing.T
+	ctx context.Context
+
+	mu      sync.Mutex
+	excused []*regexp.Regexp
+}
+
+func newPage(t *testing.T) *page {
+	t.Helper()
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatalf("these tests need chromium: %v", err)
+	}
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(chromium),
+		chromedp.WindowSize(1280, 1000),
+		chromedp.NoFirstRun,
+		chromedp.Flag("no-sandbox", os.Getuid() == 0),
+		chromedp.Flag("disable-background-networking", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-sync", true),
+		chromedp.Flag("disable-quic", true),
+	)...)
+	t.Cleanup(stopBrowser)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeTab)
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatalf("start chromium: %v", err)
+	}
+	p := &page{t: t, ctx: ctx}
+	p.watchConsole()
+	return p
+}
+
+// signedIn opens the link that signs in with a token, and waits for the feed.
+func signedIn(t *testing.T, s *harness.Stickler, token string) *page {
+	t.Helper()
+	p := newPage(t)
+	p.do(chromedp.Navigate(s.URL + "/#token=" + token))
+	p.see("#link", "Live")
+	return p
+}
+
+func (p *page) watchConsole() {
+	const lastWords = "the test is over"
+	messages, done := chromedp.Console(p.ctx), make(chan struct{})
+	go func() {
+		defer close(done)
+		for m, err := range messages {
+			if err != nil || m.Text == lastWords {
+				return
+			}
+			if (m.Type == chromedp.ConsoleError || m.IsException()) && !p.isExcused(m) {
+				p.t.Errorf("console %v (%s:%d)", m, m.URL, m.Line+1)
+			}
+		}
+	}()
+	p.t.Cleanup(func() {
+		if p.t.Failed() {
+			text, _ := try[string](p, `document.body.innerText`)
+			p.t.Logf("the page says:\n%s", text)
+		}
+		// Messages keep their order, so every earlier one has been judged when this one arrives.
+		if _, err := try[bool](p, `!console.log($1)`, lastWords); err != nil {
+			p.t.Errorf("reach the console: %v", err)
+			_ = chromedp.Cancel(p.ctx) // it ends the messages
+		}
+		<-done
+	})
+}
+
+// excuse allows the browser's own note of a request that the test makes fail.
+// The pattern is matched against the URL, a space and the note.
+func (p *page) excuse(pattern string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.excused = append(p.excused, regexp.MustCompile(pattern))
+}
+
+func (p *page) isExcused(m chromedp.ConsoleMessage) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return m.Source == "network" && slices.ContainsFunc(p.excused, func(r *regexp.Regexp) bool { return r.MatchString(m.URL + " " + m.Text) })
+}
+
+func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, harness.Patience)
+	defer cancel()
+	if err := chromedp.Do(ctx, steps...); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// try evaluates JavaScript in which $1, $2 and so on stand for the arguments.
+func try[T any](p *page, script string, args ...string) (T, error) {
+	var pairs []string
+	for i, arg := range args {
+		quoted, _ := json.Marshal(arg) // a string always can be
+		pairs = append(pairs, fmt.Sprint("$", i+1), string(quoted))
+	}
+	ctx, cancel := context.WithTimeout(p.ctx, harness.Patience)
+	defer cancel()
+	return chromedp.Run(ctx, chromedp.Evaluate[T](strings.NewReplacer(pairs...).Replace(script), chromedp.EvalAwaitPromise))
+}
+
+func eval[T any](p *page, script string, args ...string) T {
+	p.t.Helper()
+	value, err := try[T](p, script, args...)
+	if err != nil {
+		p.t.Fatalf("evaluate %s: %v", script, err)
+	}
+	return value
+}
+
+func (p *page) await(condition string, args ...string) {
+	p.t.Helper()
+	harness.Eventually(p.t, fmt.Sprintf("%s with %q", condition, args), func() bool { return eval[bool](p, condition, args...) })
+}
+
+// matches is the visible elements that fit the selector $1 and hold the text $2.
+const matches = `[...document.querySelectorAll($1)].filter(e => e.checkVisibility() && e.textContent.includes($2))`
+
+func (p *page) see(selector, text string) {
+	p.t.Helper()
+	p.await(matches+`.length > 0`, selector, text)
+}
+
+func (p *page) seeNo(selector, text string) {
+	p.t.Helper()
+	p.await(matches+`.length === 0`, selector, text)
+}
+
+// click uses the mouse, once the element is there and nothing covers it. It
+// points first and looks again, since a live list moves until it is pointed at.
+func (p *page) click(selector, text string) {
+	p.t.Helper()
+	const centre = `(e => {
+		if (!e) return {};
+		e.scrollIntoView({block: "nearest"});
+		const box = e.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2;
+		return {x, y, found: e.contains(document.elementFromPoint(x, y))};
+	})(` + matches + `[0])`
+	type spot struct {
+		X     float64 `json:"x"`
+		Y     float64 `json:"y"`
+		Found bool    `json:"found"`
+	}
+	var at spot
+	harness.Eventually(p.t, fmt.Sprintf("%s with %q to take a click", selector, text), func() bool {
+		if at = eval[spot](p, centre, selector, text); !at.Found {
+			return false
+		}
+		p.do(chromedp.MouseEvent("mouseMoved", at.X, at.Y))
+		return at == eval[spot](p, centre, selector, text)
+	})
+	p.do(chromedp.MouseClickXY(at.X, at.Y))
+}
+
+func (p *page) focus(selector string) {
+	p.t.Helper()
+	p.await(`(e => (e?.focus(), e === document.activeElement))(document.querySelector($1))`, selector)
+}
+
+func (p *page) press(keys string) {
+	p.t.Helper()
+	p.do(chromedp.KeyEvent(keys))
+}
+
+// fill types over a field's value.
+func (p *page) fill(selector, text string) {
+	p.t.Helper()
+	p.focus(selector)
+	eval[bool](p, `!document.activeElement.select()`)
+	p.press(kb.Backspace + text)
+}
+
+// choose picks an option by its value.
+func (p *page) choose(label, value string) {
+	p.t.Helper()
+	p.await(`(e => !!e && (e.value = $2, e.dispatchEvent(new Event("change")), e.value === $2))(document.querySelector($1))`,
+		fmt.Sprintf("select[aria-label=%q]", label), value)
+}
+
+// open follows a link of the navigation.
+func (p *page) open(view string) {
+	p.t.Helper()
+	p.click("header nav a", view)
+	p.see("header nav [aria-current]", view)
+}
+
+func (p *page) lookUp(key string) {
+	p.t.Helper()
+	p.fill("[role=search] input", key+kb.Enter)
+}
