@@ -22,6 +22,14 @@ const REPLAYED_SECONDS = 10;
 /** Events are drawn in batches this far apart. */
 const BATCH_MS = 250;
 
+const readServer = () =>
+  Promise.all([
+    /** @type {Promise<Page<Table>>} */ (get("tables")),
+    /** @type {Promise<Page<Threshold>>} */ (get("thresholds")),
+    /** @type {Promise<Page<Backend>>} */ (get("backends")),
+    /** @type {Promise<Status>} */ (get("status")),
+  ]);
+
 export class Live {
   /** @type {Table[]} */
   tables = [];
@@ -54,7 +62,7 @@ export class Live {
   constructor(role, signal) {
     this.canWrite = role === "admin";
     this.#signal = signal;
-    this.#server = new Poll({ signal, every: 5000, read: () => this.#readServer(), done: () => this.#tell("tick") });
+    this.#server = new Poll({ signal, every: 5000, read: readServer, done: () => this.#describe() });
     this.#past = new Poll({ signal, every: 3000, read: () => this.#catchUp(), done: () => this.#tell("rows") });
     const ticker = setInterval(() => this.#tell("tick"), 1000);
     signal.addEventListener("abort", () => clearInterval(ticker));
@@ -97,18 +105,16 @@ export class Live {
     this.#pending.add(topic);
   }
 
-  async #readServer() {
-    /** @type {[Page<Table>, Page<Threshold>, Page<Backend>, Status]} */
-    const [tables, thresholds, backends, status] = await Promise.all([
-      /** @type {Promise<Page<Table>>} */ (get("tables")),
-      /** @type {Promise<Page<Threshold>>} */ (get("thresholds")),
-      /** @type {Promise<Page<Backend>>} */ (get("backends")),
-      /** @type {Promise<Status>} */ (get("status")),
-    ]);
-    this.tables = tables.items;
-    this.thresholds = thresholds.items;
-    this.backends = backends.items;
-    this.status = status;
+  #describe() {
+    const described = this.#server.value;
+    if (described && !this.error) {
+      const [tables, thresholds, backends, status] = described;
+      this.tables = tables.items;
+      this.thresholds = thresholds.items;
+      this.backends = backends.items;
+      this.status = status;
+    }
+    this.#tell("tick");
   }
 
   /** Fills in what the feed did not deliver, at the start and after a gap. Otherwise it asks for nothing. */

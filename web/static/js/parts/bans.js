@@ -56,14 +56,15 @@ const report = (error) => toast(detailOf(error), { failed: true });
  * @param {Live} live
  * @param {Table} table
  * @param {{key: string, ttl?: string, reason?: string}} item
+ * @param {() => void} [undo]
  */
-function ban(live, table, item) {
+function ban(live, table, item, undo) {
   const length = item.ttl === "permanent" ? " permanently" : item.ttl ? ` for ${item.ttl}` : "";
   return write(live, table, {
     method: "POST",
     body: { items: [{ ...item, gpc0: table.ban_at }] },
     say: () => `Banned ${item.key}${length}.`,
-    undo: () => unban(live, table, item.key),
+    undo,
   });
 }
 
@@ -73,7 +74,7 @@ function ban(live, table, item) {
  * @param {string} key
  */
 export const quickBan = (live, table, key) =>
-  ban(live, table, { key, ttl: QUICK_BAN_TTL, reason: "top talker" }).catch(report);
+  ban(live, table, { key, ttl: QUICK_BAN_TTL, reason: "top talker" }, () => unban(live, table, key)).catch(report);
 
 /**
  * Removes the client's entry, with its ban and its rates.
@@ -142,11 +143,15 @@ export function askToBan(live, table, key) {
 export function askToClear(live, table, filter, total) {
   const match = filter.q ?? filter.key;
   const entries = (/** @type {number} */ n) => (table.ban_at === 1 ? plural(n, "ban") : plural(n, "entry", "entries"));
-  const scope = match ? `every flagged client in ${table.name} that matches ${match}` : `all of ${table.name}'s list`;
+  const scope = match ? ` that matches ${match}` : "";
   ask({
     title: `Clear ${entries(total)}?`,
     body: [
-      h("p", "", `This clears ${scope}, permanent bans too, and any that arrive before you confirm.`),
+      h(
+        "p",
+        "",
+        `This clears every flagged client in ${table.name}${scope}, with permanent bans and any made before you confirm.`,
+      ),
       h("p", "", "Those clients are let in at once. It cannot be undone."),
     ],
     confirm: "Clear",

@@ -61,7 +61,9 @@ export function chartPanel({ live, signal }) {
   const spoken = h("span", { class: "unseen", "aria-live": "polite" });
   const hidden = new Set();
   const rangeOf = (/** @type {string} */ name) => RANGES.find(({ label }) => label === name) ?? RANGES[1];
-  let range = rangeOf(recall("range"));
+  // A server that has just started would leave most of a longer range blank.
+  const isNew = now() - Date.parse(live.status?.started_at ?? "") < 120_000;
+  let range = rangeOf(recall("range") || (isNew ? RANGES[0].label : ""));
   let pointed = -1;
 
   function draw() {

@@ -13,7 +13,7 @@ import { clientLink, tag } from "./widgets.js";
  * @param {string} from
  * @param {string} to
  */
-const between = (from, to) => span(Date.parse(to) - Date.parse(from));
+const between = (from, to, extraMs = 0) => span(Date.parse(to) - Date.parse(from) + extraMs).replace(/ 0+[a-z]$/, "");
 
 /** @param {FeedEvent} e */
 const byWhom = (e) => [e.actor && h("span", "", "by ", foreign(e.actor)), foreign(e.reason)];
@@ -23,7 +23,7 @@ const byWhom = (e) => [e.actor && h("span", "", "by ", foreign(e.actor)), foreig
  * @returns {Words}
  */
 function banWords(e) {
-  const words = { label: "Banned", tone: "bad solid" };
+  const words = { label: "Banned", tone: "bad" };
   if (e.source !== "rule") {
     // An event that stands for many bans does not say when they end.
     const summary = e.expires_at ? `for ${between(e.time, e.expires_at)}` : e.key && "permanently";
@@ -40,12 +40,13 @@ function banWords(e) {
 }
 
 /**
+ * Each refusal event counts the second before it, so a run is a second longer than its times say.
  * @param {FeedEvent} e
  * @param {string} noun
  */
 const refusalWords = (e, noun) => ({
   subject: e.key ? undefined : "Other clients",
-  summary: h("span", { title: e.rule }, plural(e.count ?? 0, noun), e.until && ` in ${between(e.time, e.until)}`),
+  summary: h("span", { title: e.rule }, plural(e.count ?? 0, noun), e.until && ` in ${between(e.time, e.until, 1000)}`),
 });
 
 /** @param {FeedEvent} e */
@@ -76,9 +77,9 @@ function wordsFor(e) {
     case "evict":
       return { label: "Evicted", ...endWords(e) };
     case "deny":
-      return { label: "Denied", tone: "warn", ...refusalWords(e, "request") };
+      return { label: "Denied", tone: "warn faint", ...refusalWords(e, "request") };
     case "reject":
-      return { label: "Rejected", tone: "bad", ...refusalWords(e, "connection") };
+      return { label: "Rejected", tone: "bad faint", ...refusalWords(e, "connection") };
     case "threshold":
       return { label: "Threshold", ...changeWords(e) };
     case "setting":

@@ -32,7 +32,7 @@ function backendsPanel(backends) {
       const state = { up: tag("Up", "good"), down: tag("Down", "bad solid") }[server.state] ?? tag("Not tried yet");
       return [
         h("strong", "", `${backend.name}/${server.name}`),
-        h("span", "state", state, h("span", "muted", server.error)),
+        h("span", "state", state, server.error && h("span", "muted", server.error)),
         server.address,
         ago(server.since),
         number(server.active),

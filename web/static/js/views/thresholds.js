@@ -145,7 +145,7 @@ function editor({ live, signal }, threshold) {
 
   const actions = live.canWrite && h("div", "tools", save, reset);
   const controls = h("div", "controls", field(live.canWrite ? "Value" : "Try a value", input), slider, actions);
-  return panel(threshold.id, [], chart, form("editor", submit, controls, verdict, failure), origin);
+  return panel(threshold.id, [], chart, form("editor", submit, verdict, controls, failure), origin);
 }
 
 /** @param {Context} context */
