@@ -63,7 +63,7 @@ export class Live {
     this.canWrite = role === "admin";
     this.#signal = signal;
     this.#server = new Poll({ signal, every: 5000, read: readServer, done: () => this.#describe() });
-    this.#past = new Poll({ signal, every: 3000, read: () => this.#catchUp(), done: () => this.#tell("rows") });
+    this.#past = new Poll({ signal, every: 5000, read: () => this.#catchUp(), done: () => this.#tell("rows") });
     const ticker = setInterval(() => this.#tell("tick"), 1000);
     signal.addEventListener("abort", () => clearInterval(ticker));
   }

@@ -3,7 +3,7 @@
 import { detailOf } from "./api.js";
 
 /** The shortest rest that `soon` allows between reads. */
-const MIN_REST_MS = 1000;
+const MIN_REST_MS = 2000;
 /** A rest lasts at least this many times as long as the read before it. */
 const REST_RATIO = 4;
 const MAX_FORCED_REST_MS = 10_000;

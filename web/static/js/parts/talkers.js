@@ -72,7 +72,7 @@ export function talkersPanel({ live, signal }) {
       rows.length > 0 && h("ol", { class: "talkers", "data-key": "list" }, rows),
       poll.value &&
         !rows.length &&
-        empty("Nobody is talking", `Clients appear here while their ${counter} is above 0.`),
+        empty("No active clients", `Clients appear here while their ${counter} is above 0.`),
     );
     const scale = limit ? "" : " No threshold limits it.";
     const action = live.canWrite ? whyNoBans(table) || `A click bans for ${QUICK_BAN_TTL}.` : "";

@@ -39,6 +39,12 @@ function countdown({ expires_at, sliding, gone }) {
 }
 
 /**
+ * The last columns, which change each second.
+ * @param {Entry} entry
+ */
+const times = (entry) => [ago(entry.since), ago(entry.last_seen), countdown(entry)];
+
+/**
  * @param {Live} live
  * @param {Table} table
  * @param {Entry} entry
@@ -55,14 +61,7 @@ function row(live, table, entry) {
     banned || gone ? tag(byRule ? "Rule" : "Operator") : tag(strikes, "warn"),
     foreign(entry.reason, byRule ? "clip code muted" : "clip"),
   );
-  const cells = [
-    clientLink(key),
-    why,
-    number(entry.refused ?? 0),
-    ago(entry.since),
-    ago(entry.last_seen),
-    countdown(entry),
-  ];
+  const cells = [clientLink(key), why, number(entry.refused ?? 0), ...times(entry)];
   return h(
     "tr",
     { "data-key": key, class: Boolean(gone) && "gone" },
@@ -90,7 +89,7 @@ export function blacklistView({ live, route, signal }) {
   /** Whether the page shown answers an earlier question. */
   let outdated = false;
   /** @type {Poll<Page<Entry>>} */
-  const poll = new Poll({ signal, every: 3000, read, done });
+  const poll = new Poll({ signal, every: 5000, read, done });
 
   const filter = () => (!search ? {} : holdsAddresses(table) ? { q: toRange(search) } : { key: search });
 
@@ -172,6 +171,15 @@ export function blacklistView({ live, route, signal }) {
     );
   }
 
+  /** Redrawing whole rows each second would cost several times as much. */
+  function countDown() {
+    const cells = body.querySelectorAll("td:is(.since, .seen, .ends)");
+    poll.value?.items.flatMap(times).forEach((time, i) => {
+      const cell = cells[i];
+      if (cell instanceof HTMLElement) patch(cell, time);
+    });
+  }
+
   const box = searchBox({
     label: holdsAddresses(table) ? "Search by address or range" : "Search by exact key",
     value: search,
@@ -187,7 +195,7 @@ export function blacklistView({ live, route, signal }) {
     table.name,
     (name) => location.assign(path`#/blacklist?table=${name}`),
   );
-  live.on("tick", signal, draw);
+  live.on("tick", signal, countDown);
   live.on("news", signal, () => poll.soon());
   live.on("write", signal, () => poll.now());
   draw();
