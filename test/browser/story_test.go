@@ -12,6 +12,9 @@ import (
 	"stickler/test/internal/harness"
 )
 
+// serverIsAway is what the browser notes of its requests during a restart.
+const serverIsAway = `net::ERR_(CONNECTION_|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)|WebSocket connection to .* failed`
+
 // serve starts the recipe, on which a client's third request gets it banned.
 func serve(t *testing.T) *harness.Stickler {
 	t.Helper()
@@ -65,7 +68,7 @@ func TestOperatorSeesABanLiftsItAndOutlivesARestart(t *testing.T) {
 	p.seeNo("#history [data-type=ban]", "")
 
 	p.open("Overview")
-	p.excuse(`net::ERR_(CONNECTION_|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)|WebSocket connection to .* failed`)
+	p.excuse(serverIsAway)
 	s.SamePorts = true
 	s.Stop()
 	p.see("#alerts", "The live feed is down")

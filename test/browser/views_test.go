@@ -46,6 +46,18 @@ func TestBlacklistBansPagesSearchesAndClears(t *testing.T) {
 	p.see("#blacklist tbody tr:first-child", "10.1.0.1")
 	p.see("footer", "1–50 of 66")
 	p.see(`[data-key="10.1.0.1"] .ends`, "59m")
+
+	// After an unban by keyboard, Tab goes on from the same place.
+	p.focus(`[data-key="10.1.0.2"] a`)
+	p.press(kb.Tab + kb.Enter)
+	p.see(`[data-key="10.1.0.2"] .ends`, "Ended")
+	p.press(kb.Tab)
+	p.await(`document.activeElement.textContent === "10.1.0.3"`)
+	banMany(s, 1, 2)
+	p.focus("main [type=search]")
+	p.see(`[data-key="10.1.0.2"] button`, "Unban")
+	p.see("footer", "1–50 of 66")
+
 	p.click("button", "Next")
 	p.see("#blacklist tbody tr:first-child", "10.1.0.51")
 
@@ -138,7 +150,7 @@ func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 	visit("Health", "Not tried yet")
 	visit("Overview", "This config has no stick table")
 
-	p.excuse(`net::ERR_(CONNECTION_|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)|WebSocket connection to .* failed`)
+	p.excuse(serverIsAway)
 	s.SamePorts = true
 	s.Config = config(" http-request track-sc0 src table Rates\n http-request deny if { sc0_http_req_cnt gt 8 }\n" +
 		"backend Rates\n stick-table type ip size 1k expire 1h store conn_cnt,http_req_cnt\n")
@@ -149,6 +161,22 @@ func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 	p.seeNo("#talkers button", "")
 	visit("Thresholds", "8 catches 0 of 1")
 	visit("Health", "conn_cnt, http_req_cnt")
+}
+
+func TestThemeFollowsTheSystemUntilSwitched(t *testing.T) {
+	s := serve(t)
+	p := signedIn(t, s, s.Token)
+	const isDark = `parseInt(getComputedStyle(document.documentElement).backgroundColor.slice(4)) < 128`
+	systemIsDark := eval[bool](p, `matchMedia("(prefers-color-scheme: dark)").matches`)
+	if eval[bool](p, isDark) != systemIsDark {
+		t.Errorf("the page does not follow the system, whose darkness is %v", systemIsDark)
+	}
+	p.click(`[aria-label="Switch theme"]`, "")
+	p.do(chromedp.Reload())
+	p.see("#link", "Live")
+	if eval[bool](p, isDark) == systemIsDark {
+		t.Error("the switch did not outlast a reload")
+	}
 }
 
 func TestUnknownEventShowsItsTypeAndFields(t *testing.T) {

@@ -63,7 +63,7 @@ export function svg(tag, props, ...children) {
  * @param {string} [className]
  */
 export function foreign(text, className) {
-  return text ? h("bdi", { class: className, title: text.length > 24 && text }, text) : null;
+  return text ? h("bdi", { dir: "ltr", class: className, title: text.length > 24 && text }, text) : null;
 }
 
 /**

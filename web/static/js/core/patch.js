@@ -12,16 +12,15 @@ import { toNodes } from "./dom.js";
  */
 export function patch(parent, ...children) {
   const focused = document.activeElement;
-  const hadFocus = parent.contains(focused);
+  const lineage = [];
+  for (let each = focused; each && parent.contains(each); each = each.parentElement) lineage.push(each);
   patchChildren(parent, toNodes(children));
-  if (!hadFocus || document.activeElement === focused) return;
-  if (focused instanceof HTMLElement && focused.isConnected) {
-    focused.focus({ preventScroll: true });
-  } else {
-    // Not to a neighbour: the next Enter would act on another client.
-    parent.tabIndex = -1;
-    parent.focus({ preventScroll: true });
-  }
+  if (document.activeElement === focused) return;
+  // If the element is gone, what held it takes the focus. On a neighbour, the next Enter would act on another client.
+  const heir = lineage.find((each) => each.isConnected);
+  if (!(heir instanceof HTMLElement)) return;
+  if (heir.tabIndex < 0) heir.tabIndex = -1;
+  heir.focus({ preventScroll: true });
 }
 
 /** @param {Node} node */
@@ -60,7 +59,10 @@ function patchNode(old, next) {
     if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
     return;
   }
-  for (const name of old.getAttributeNames()) if (!next.hasAttribute(name)) old.removeAttribute(name);
+  for (const name of old.getAttributeNames()) {
+    // Taking tabindex away would drop an inherited focus.
+    if (!next.hasAttribute(name) && name !== "tabindex") old.removeAttribute(name);
+  }
   for (const name of next.getAttributeNames()) {
     const value = next.getAttribute(name) ?? "";
     if (old.getAttribute(name) === value) continue;

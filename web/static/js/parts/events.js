@@ -13,7 +13,11 @@ import { clientLink, tag } from "./widgets.js";
  * @param {string} from
  * @param {string} to
  */
-const between = (from, to, extraMs = 0) => span(Date.parse(to) - Date.parse(from) + extraMs).replace(/ 0+[a-z]$/, "");
+function between(from, to, extraMs = 0) {
+  const ms = Date.parse(to) - Date.parse(from) + extraMs;
+  // An event is stamped a moment after its ban began, and "59m 59s" is not what was asked for.
+  return span(ms > 300_000 ? Math.round(ms / 60_000) * 60_000 : ms).replace(/ 0+[a-z]$/, "");
+}
 
 /** @param {FeedEvent} e */
 const byWhom = (e) => [e.actor && h("span", "", "by ", foreign(e.actor)), foreign(e.reason)];

@@ -22,7 +22,7 @@ export function watchAim(list) {
   list.addEventListener("pointerleave", (event) => {
     if (event.pointerType === "mouse") until = 0;
   });
-  return () => performance.now() < until || list.querySelector("[data-key] :focus-visible") !== null;
+  return () => performance.now() < until || list.querySelector(":is(li, tr)[data-key] :focus-visible") !== null;
 }
 
 /**
