@@ -13,6 +13,7 @@ import (
 )
 
 func TestLinkSignsInAndLeavesNoToken(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	p := signedIn(t, s, s.Token)
 	history, err := chromedp.Run(p.ctx, chromedp.NavigationEntries())
@@ -40,6 +41,7 @@ func TestLinkSignsInAndLeavesNoToken(t *testing.T) {
 }
 
 func TestReadOnlyRoleIsOfferedNoWrite(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	token, err := os.ReadFile(filepath.Join(s.DataDir, "read.token"))
 	if err != nil {

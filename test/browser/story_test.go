@@ -29,6 +29,7 @@ func wantVerdicts(t *testing.T, s *harness.Stickler, source string, n int, want 
 }
 
 func TestOperatorSeesABanLiftsItAndOutlivesARestart(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	p := newPage(t)
 	p.excuse(`/api/v1/session .* 401`)
@@ -100,6 +101,7 @@ func TestOperatorSeesABanLiftsItAndOutlivesARestart(t *testing.T) {
 }
 
 func TestHostileTextStaysText(t *testing.T) {
+	t.Parallel()
 	const (
 		path   = `/<img/src=x/onerror=alert(1)>`
 		agent  = `<script>alert(2)</script><b id="planted">`

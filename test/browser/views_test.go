@@ -25,6 +25,7 @@ func banMany(s *harness.Stickler, network, n int) {
 }
 
 func TestBlacklistBansPagesSearchesAndClears(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	p := signedIn(t, s, s.Token)
 	p.open("Blacklist")
@@ -79,6 +80,7 @@ func TestBlacklistBansPagesSearchesAndClears(t *testing.T) {
 }
 
 func TestOverviewHoldsStillForItsReader(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	wantVerdicts(t, s, "127.0.0.2", 1, "ok")
 	p := signedIn(t, s, s.Token)
@@ -109,6 +111,7 @@ func TestOverviewHoldsStillForItsReader(t *testing.T) {
 
 // The disk is healthy here, so the page's fetch plays a server whose disk is not.
 func TestUnsavedBanIsOfferedAsVolatile(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	p := signedIn(t, s, s.Token)
 	eval[bool](p, `(real => !!(window.fetch = (url, request) => request.method === "GET" || url.includes("volatile=true")
@@ -126,6 +129,7 @@ func TestUnsavedBanIsOfferedAsVolatile(t *testing.T) {
 }
 
 func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
+	t.Parallel()
 	origin := harness.Origins(t, "ok")[0]
 	config := func(rules string) string {
 		return "defaults\n mode http\n timeout connect 1m\n timeout client 5m\n timeout server 5m\n" +
@@ -164,6 +168,7 @@ func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 }
 
 func TestThemeFollowsTheSystemUntilSwitched(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	p := signedIn(t, s, s.Token)
 	const isDark = `parseInt(getComputedStyle(document.documentElement).backgroundColor.slice(4)) < 128`
@@ -180,6 +185,7 @@ func TestThemeFollowsTheSystemUntilSwitched(t *testing.T) {
 }
 
 func TestUnknownEventShowsItsTypeAndFields(t *testing.T) {
+	t.Parallel()
 	s := serve(t)
 	p := signedIn(t, s, s.Token)
 	got := eval[string](p, `import("/static/js/parts/events.js").then(({eventRow}) =>
