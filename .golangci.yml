@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [haproxy, browser]
+  build-tags: [haproxy, browser, root]
 linters:
   default: standard
   enable:

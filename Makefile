@@ -5,7 +5,7 @@ LINTER_VERSION = 2.12.2
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 OAPI_CODEGEN  ?= go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
 
-.PHONY: build run test test-race test-portable test-haproxy test-browser bench lint lint-web linter-version generate check-generated
+.PHONY: build run test test-race test-portable test-haproxy test-root test-browser bench lint lint-web linter-version generate check-generated
 
 build:
 	CGO_ENABLED=1 go build -ldflags '-X main.version=$(VERSION)' -o bin/stickler ./cmd/stickler
@@ -28,6 +28,10 @@ test-portable:
 test-haproxy:
 	go test -count=1 -tags haproxy ./test/parity/... ./test/clients/...
 
+# Needs root, on Linux.
+test-root:
+	go test -count=1 -tags root ./test/root/...
+
 # Needs chromium.
 test-browser:
 	go test -count=1 -tags browser ./test/browser/...
@@ -37,7 +41,7 @@ bench: build
 	go run ./test/bench -stickler bin/stickler $(BENCH_FLAGS)
 
 lint:
-	go vet -tags haproxy,browser ./...
+	go vet -tags haproxy,browser,root ./...
 	go vet -tags portable ./proxy/...
 	$(GOLANGCI_LINT) run
 

@@ -24,8 +24,13 @@ type StatsSocket struct {
 }
 
 // StatsSockets returns the stats sockets, in the order of the config.
-func (p *Proxy) StatsSockets() (sockets []StatsSocket) {
-	process := p.current.Load().config.Process
+func (p *Proxy) StatsSockets() []StatsSocket { return p.current.Load().statsSockets() }
+
+// StatsSockets returns the stats sockets that the Proxy will have.
+func (r *Reload) StatsSockets() []StatsSocket { return r.next.statsSockets() }
+
+func (g *generation) statsSockets() (sockets []StatsSocket) {
+	process := g.config.Process
 	for _, s := range process.Sockets {
 		sockets = append(sockets, StatsSocket{
 			Where: s.Where(), Network: s.Network, Address: s.Address, Level: s.Level, Mode: s.Mode, UID: s.UID, GID: s.GID,

@@ -106,18 +106,6 @@ func (t *Table) Records(f Filter) (records []Record, err error) {
 	return records, err
 }
 
-// Entries returns each entry that matches f, in the order of the keys.
-func (t *Table) Entries(f Filter) ([]Entry, error) {
-	var found []stick.Entry
-	err := t.scan(f, func(e *stick.Entry) { found = append(found, *e) })
-	slices.SortFunc(found, func(a, b stick.Entry) int { return a.Key.Compare(b.Key) })
-	entries, wall := make([]Entry, len(found)), clock.NewWall()
-	for i := range found {
-		entries[i] = t.exportEntry(&found[i], wall)
-	}
-	return entries, err
-}
-
 // position is an entry's place in an order. A cursor is one, so a page does not
 // shift when earlier entries come and go.
 type position struct {

@@ -122,16 +122,20 @@ func (t *Table) parseKey(text string) (stick.Key, error) {
 
 func (t *Table) formatKey(key stick.Key) string { return t.keying.FormatEither(key, t.Hashed()) }
 
-// SetCounters gives a client's counters values, by their names. It leaves gpc0,
-// which Preset sets, conn_cur and what the table does not store as they are.
+// SetCounters gives a client an entry, and its counters values by their names. It
+// leaves gpc0, which Preset sets, conn_cur and what the table does not store as they are.
 func (t *Table) SetCounters(key string, values map[string]uint32) error {
 	parsed, err := t.parseKey(key)
+	if err != nil {
+		return err
+	}
+	t.table.Set(parsed, stick.GPC0, 0, clock.Now()) // which only creates or touches the entry
 	for name, value := range values {
-		if c, known := stick.CounterNamed(name); known && err == nil {
+		if c, known := stick.CounterNamed(name); known {
 			t.table.Set(parsed, c, value, clock.Now())
 		}
 	}
-	return err
+	return nil
 }
 
 // HasRoomFor reports whether operators' entries would still fit after these

@@ -18,6 +18,7 @@ import (
 	"stickler/server/internal/auth"
 	"stickler/server/internal/control"
 	"stickler/server/internal/feed"
+	"stickler/server/internal/statsock"
 	"stickler/store"
 )
 
@@ -74,6 +75,18 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer adminListener.Close() //nolint:errcheck // closed already unless starting failed
+	var sockets statsock.Sockets
+	defer sockets.Close()
+	keep, err := sockets.Prepare(ctx, o.Proxy.StatsSockets())
+	if err != nil {
+		return err
+	}
+	keep(true)
+	if account := o.Proxy.Account(); account != nil {
+		if err := dropRoot(account, o.DataDir); err != nil {
+			return err
+		}
+	}
 
 	// A shutdown lets the start finish, or it would show as a fault of the database.
 	db, err := store.Open(context.WithoutCancel(ctx), o.DataDir)
@@ -86,6 +99,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
+	config.Reload = reloader(&o, config.Control, &sockets)
 	defer advertise(&o, adminURL)()
 
 	running := Running{Listeners: o.Proxy.Listeners(), AdminURL: adminURL, Token: config.Tokens[auth.Admin]}
@@ -99,7 +113,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if o.Ready != nil {
 		o.Ready(running)
 	}
-	return serve(ctx, &o, config, adminListener)
+	return serve(ctx, &o, config, adminListener, &sockets)
 }
 
 // assemble restores the saved state and builds the parts around it.
@@ -112,32 +126,13 @@ func assemble(ctx context.Context, o *Options, db *store.Store) (config admin.Co
 	if config.Control, err = control.New(ctx, o.Proxy, db, o.Log); err != nil {
 		return config, err
 	}
-	config.Reload = func(ctx context.Context) ([]string, error) {
-		if o.ReadConfig == nil {
-			o.Log.Warn("there is no file to reload")
-			return nil, control.Errorf(control.Conflict, "", "there is no file to reload, since the config came from flags; start Stickler with -f")
-		}
-		return config.Control.Reload(ctx, o.ReadConfig)
-	}
 	sessions, err := db.Sessions(ctx)
 	config.Sessions = auth.NewSessions(config.Tokens, sessions, config.Control.SaveSessions)
 	config.Reporter = &feed.Reporter{Proxy: o.Proxy, Hub: config.Control.Hub(), Record: config.Control.Record, Log: o.Log}
 	return config, err
 }
 
-// reloadOnSignal leaves it to the controller to log how each reload went.
-func reloadOnSignal(ctx context.Context, signals <-chan os.Signal, config *admin.Config) {
-	for {
-		select {
-		case <-signals:
-			_, _ = config.Reload(control.WithActor(ctx, "SIGHUP"))
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func serve(ctx context.Context, o *Options, config admin.Config, adminListener net.Listener) error {
+func serve(ctx context.Context, o *Options, config admin.Config, adminListener net.Listener, sockets *statsock.Sockets) error {
 	handler, closeFeeds := admin.New(config)
 	adminServer := &http.Server{
 		Handler:           handler,
@@ -157,7 +152,8 @@ func serve(ctx context.Context, o *Options, config admin.Config, adminListener n
 			config.Log.Error("the admin plane has stopped; the proxy carries on", "error", err)
 		}
 	})
-	wg.Go(func() { reloadOnSignal(ctx, o.Reload, &config) })
+	wg.Go(func() { sockets.Run(lasting, config.Proxy, config.Control) })
+	wg.Go(func() { reloadOnSignal(ctx, o.Reload, config.Reload) })
 	config.Proxy.Serve(ctx, cmp.Or(o.Drain, DefaultDrain))
 
 	closing, cancel := context.WithTimeout(lasting, time.Second)

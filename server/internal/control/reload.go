@@ -14,13 +14,17 @@ import (
 	"stickler/store"
 )
 
+// Companion prepares something else that must follow a reload. Unless it fails,
+// finish is then told whether the reload has happened.
+type Companion func(context.Context, *proxy.Reload) (finish func(applied bool), err error)
+
 // Reload puts the config that read returns in force, and returns its warnings
 // and notices. After an error the old config is still serving.
-func (c *Controller) Reload(ctx context.Context, read func() (string, error)) (remarks []string, err error) {
+func (c *Controller) Reload(ctx context.Context, read func() (string, error), with Companion) (remarks []string, err error) {
 	ctx = context.WithoutCancel(ctx)
 	c.reloading.Lock()
 	defer c.reloading.Unlock()
-	remarks, err = c.reload(ctx, read)
+	remarks, err = c.reload(ctx, read, with)
 	event := api.Event{Type: api.EventReload, Healthy: new(err == nil)}
 	if err != nil {
 		c.log.Error("the config was not reloaded, and the old one is still serving", "error", err)
@@ -44,7 +48,7 @@ func (c *Controller) Reload(ctx context.Context, read func() (string, error)) (r
 func (c *Controller) ReloadFailure() *string { return c.reloadFailure.Load() }
 
 // reload compiles without the lock, so that large lists hold up no snapshot.
-func (c *Controller) reload(ctx context.Context, read func() (string, error)) ([]string, error) {
+func (c *Controller) reload(ctx context.Context, read func() (string, error), with Companion) ([]string, error) {
 	text, err := read()
 	if err != nil {
 		return nil, err
@@ -61,16 +65,23 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error)) ([
 	if err != nil {
 		return nil, err
 	}
+	finish, err := with(ctx, next)
+	if err != nil {
+		next.Discard()
+		return nil, err
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	dropped := slices.DeleteFunc(slices.Clone(c.proxy.Tables()), func(t *proxy.Table) bool { return slices.Contains(next.Tables(), t) })
 	if err := errors.Join(c.saveWholeLocked(ctx, dropped), c.writeDormantLocked(ctx)); err != nil {
 		next.Discard()
+		finish(false)
 		return nil, err
 	}
 	before := c.allSettings()
 	next.Apply()
+	finish(true)
 
 	// The config is in force. What fails from here on shows in the storage's health.
 	_ = c.saveWholeLocked(ctx, dropped) // what rules did to them meanwhile

@@ -59,6 +59,9 @@ func (p *Process) Stdout() string { return p.stdout.String() }
 // Stderr returns what the process has written there so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
 
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
 	select {

@@ -1,0 +1,143 @@
+package statsock
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"stickler/proxy"
+	"stickler/server/internal/control"
+)
+
+const (
+	maxLine = 16 << 10
+
+	// nextLineWait is how long a connection without a prompt stays open for more
+	// lines. It lets a script pipe in a file, while a client that waits for the
+	// close still gets it soon.
+	nextLineWait = 50 * time.Millisecond
+)
+
+// levels are in rising order. No command here needs more than operator.
+var levels = []string{"user", "operator", "admin"}
+
+const commandList = `  show table [<table> [<filter>]*]        : list the tables, or one table's entries (filter: data/key)
+  set table <table> key <k> [data.* <v>]* : create or change an entry
+  clear table <table> [<filter>]*         : remove entries (filter: data/key)
+  show cli level                          : show this connection's level
+  operator                                : lower this connection's level to operator
+  user                                    : lower this connection's level to user
+  help                                    : list these commands
+  prompt                                  : turn the interactive prompt on or off
+  quit                                    : disconnect
+`
+
+// session is one connection.
+type session struct {
+	control *control.Controller
+	proxy   *proxy.Proxy
+	level   string
+	out     *bufio.Writer
+
+	prompt, done bool
+}
+
+// timedWriter gives each write the whole timeout, so a long reply lasts while it is being read.
+type timedWriter struct {
+	conn    net.Conn
+	timeout time.Duration
+}
+
+func (w timedWriter) Write(b []byte) (int, error) {
+	_ = w.conn.SetWriteDeadline(time.Now().Add(w.timeout)) // the write reports a closed connection
+	return w.conn.Write(b)
+}
+
+func (s *session) serve(ctx context.Context, conn net.Conn, timeout time.Duration) {
+	in := bufio.NewReaderSize(conn, maxLine)
+	s.out = bufio.NewWriterSize(timedWriter{conn, timeout}, 32<<10)
+	allow := func(d time.Duration) { _ = conn.SetReadDeadline(time.Now().Add(d)) } // the read reports a closed connection
+	for !s.done {
+		allow(timeout)
+		line, err := in.ReadSlice('\n')
+		switch s.done = err != nil; {
+		case err == nil:
+			s.runLine(ctx, strings.TrimRight(string(line), "\r\n"))
+		case errors.Is(err, bufio.ErrBufferFull):
+			fmt.Fprintf(s.out, "The line is longer than %d bytes and was not run; send its commands on several lines\n\n", maxLine)
+		case len(line) > 0: // cut short, "clear table T key K" would clear everything
+			fmt.Fprint(s.out, "The command was not run, because no newline ended it\n\n")
+		}
+		if s.out.Flush() != nil {
+			return
+		}
+		if !s.prompt && !s.done {
+			allow(nextLineWait)
+			if _, err := in.Peek(1); err != nil {
+				return
+			}
+		}
+	}
+	// A close with input unread is a reset, which can cost the client the reply.
+	allow(nextLineWait)
+	_, _ = io.Copy(io.Discard, in)
+}
+
+func (s *session) runLine(ctx context.Context, line string) {
+	if strings.HasSuffix(line, " HTTP/1.1") { // or a web page could send commands to a TCP socket, in a POST's body
+		fmt.Fprint(s.out, "This is the stats socket, which does not speak HTTP\n\n")
+		s.done = true
+		return
+	}
+	commands := split(line)
+	if commands == nil {
+		commands = [][]string{nil}
+	}
+	for _, words := range commands {
+		if err := s.run(ctx, words); err != nil {
+			fmt.Fprintln(s.out, err)
+		}
+		if s.done = s.done || ctx.Err() != nil; s.done {
+			return
+		}
+		if fmt.Fprintln(s.out); s.prompt {
+			fmt.Fprint(s.out, "> ")
+		}
+	}
+}
+
+// run writes a command's reply, but for the empty line that ends it.
+func (s *session) run(ctx context.Context, words []string) error {
+	if len(words) >= 2 && words[1] == "table" && usages[words[0]] != "" {
+		return s.runTable(ctx, words[0], words[2:])
+	}
+	switch command := strings.Join(words, " "); command {
+	case "":
+	case "prompt":
+		s.prompt = !s.prompt
+	case "quit":
+		s.done = true
+	case "help":
+		fmt.Fprint(s.out, "The following commands are valid at this level:\n", commandList)
+	case "show cli level":
+		fmt.Fprintln(s.out, s.level)
+	case "operator", "user":
+		if !s.has(command) {
+			return errDenied
+		}
+		s.level = command
+	default:
+		fmt.Fprintf(s.out, "Unknown command %.40q. Stickler has only these; its admin API does the rest:\n%s", command, commandList)
+	}
+	return nil
+}
+
+func (s *session) has(level string) bool {
+	return slices.Index(levels, s.level) >= slices.Index(levels, level)
+}

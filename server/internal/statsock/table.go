@@ -1,0 +1,171 @@
+package statsock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"iter"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"stickler/proxy"
+	"stickler/server/internal/control"
+)
+
+// A table is read in about maxPages passes, each for a page of at least minPage
+// entries, so that no copy of a large one is ever whole.
+const minPage, maxPages = 4096, 32
+
+func (s *session) runTable(ctx context.Context, verb string, args []string) error {
+	if len(args) == 0 && verb != "show" {
+		return usages[verb]
+	} else if len(args) == 0 {
+		for _, table := range slices.Backward(s.proxy.Tables()) { // as HAProxy lists them
+			s.writeHeader(table)
+		}
+		return nil
+	}
+	table, err := s.control.Table(args[0])
+	if err != nil {
+		return errNoTable
+	}
+	sel, err := parseSelection(verb, args[1:], table.Info().Stores)
+	if err != nil {
+		return err
+	}
+	switch {
+	case s.has("operator"):
+	case verb == "show" && sel.key == "":
+		s.writeHeader(table)
+		return refusal("# contents not dumped due to insufficient privileges")
+	default:
+		return errDenied
+	}
+	if _, err := table.Key(sel.key); err != nil && sel.key != "" {
+		return refusal("Invalid key: " + err.Error())
+	}
+	switch verb {
+	case "show":
+		return s.show(table, sel)
+	case "set":
+		err = s.control.SetCounters(ctx, table, sel.key, sel.values)
+	default:
+		err = s.clear(ctx, table, sel)
+	}
+	return restate(err)
+}
+
+// restate drops the advice that only the API's callers can follow.
+func restate(err error) error {
+	switch refused, ok := errors.AsType[*control.Error](err); {
+	case ok && refused.Kind == control.Unavailable:
+		cause, _, _ := strings.Cut(refused.Detail, "; mend")
+		return refusal("Failed: " + cause)
+	case ok && refused.Kind == control.Conflict:
+		return refusal("Unable to allocate a new entry: " + refused.Detail)
+	}
+	return err
+}
+
+func (s *session) show(table *proxy.Table, sel selection) error {
+	if sel.key == "" {
+		s.writeHeader(table)
+	}
+	info := table.Info()
+	for entry, err := range sel.entries(table) {
+		if err != nil {
+			return err
+		}
+		if sel.key != "" {
+			s.writeHeader(table)
+		}
+		if _, err := s.out.Write(appendRow(s.out.AvailableBuffer(), &info, entry)); err != nil {
+			s.done = true
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) clear(ctx context.Context, table *proxy.Table, sel selection) error {
+	var which proxy.Filter
+	if sel.key != "" {
+		which.Keys = []string{sel.key}
+	} else if sel.filters != nil {
+		for entry, err := range sel.entries(table) {
+			if err != nil {
+				return err
+			}
+			which.Keys = append(which.Keys, entry.Key)
+		}
+		if which.Keys == nil { // which would select all
+			return nil
+		}
+	}
+	_, err := s.control.Clear(ctx, table, which, false)
+	return err
+}
+
+// entries yields the selected entries in the order of their keys.
+func (sel selection) entries(table *proxy.Table) iter.Seq2[*proxy.Entry, error] {
+	query := proxy.Query{Limit: max(minPage, table.Stats().Used/maxPages)}
+	if sel.key != "" {
+		query.Keys = []string{sel.key}
+	}
+	if slices.ContainsFunc(sel.filters, func(f filter) bool { return f.counter == "gpc0" && !f.admits(0) }) {
+		query.Flagged = new(true) // the table finds those without a whole pass
+	}
+	return func(yield func(*proxy.Entry, error) bool) {
+		for more := true; more; more = query.Cursor != "" {
+			page, err := table.List(query)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range page.Entries {
+				entry := &page.Entries[i]
+				excludes := func(f filter) bool { return !f.admits(entry.Counters[f.counter]) }
+				if !slices.ContainsFunc(sel.filters, excludes) && !yield(entry, nil) {
+					return
+				}
+			}
+			query.Cursor = page.Next
+		}
+	}
+}
+
+func (s *session) writeHeader(table *proxy.Table) {
+	info := table.Info()
+	if info.Type == "ipv4" {
+		info.Type = "ip"
+	}
+	fmt.Fprintf(s.out, "# table: %s, type: %s, size:%d, used:%d\n", info.Name, info.Type, info.Size, table.Stats().Used)
+}
+
+var keyEscapes = strings.NewReplacer(`\`, `\\`, " ", `\ `, "=", `\=`)
+
+// appendRow starts the row with a hash of the key, where HAProxy has the entry's place in memory.
+func appendRow(row []byte, info *proxy.TableInfo, e *proxy.Entry) []byte {
+	id := fnv.New64a()
+	_, _ = id.Write([]byte(e.Key)) // a hash's Write cannot fail
+	key := keyEscapes.Replace(e.Key)
+	if addr, _ := netip.ParseAddr(e.Key); info.Type == "ipv6" && addr.Is4() {
+		key = "::ffff:" + key
+	}
+	var left int64
+	if !e.End.IsZero() {
+		left = max(time.Until(e.End).Milliseconds(), 1) // 0 means no end
+	}
+	row = fmt.Appendf(row, "0x%012x: key=%s use=%d exp=%d", id.Sum64()>>16, key, e.Counters["conn_cur"], left)
+	for _, name := range info.Stores {
+		if period, isRate := info.Timing.Periods[name]; isRate {
+			row = fmt.Appendf(row, " %s(%d)=%d", name, period.Milliseconds(), e.Counters[name])
+		} else {
+			row = fmt.Appendf(row, " %s=%d", name, e.Counters[name])
+		}
+	}
+	return append(row, '\n')
+}

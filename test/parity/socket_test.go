@@ -1,0 +1,113 @@
+//go:build haproxy
+
+package parity
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"stickler/test/internal/harness"
+)
+
+const socketConfig = `global
+    stats socket "$DIR/admin" level admin
+    stats socket "$DIR/operator"
+    stats socket "$DIR/user" level user
+defaults
+    mode http
+    timeout client 1m
+frontend web
+    bind "$BIND"
+backend Abuse
+    stick-table type ip size 100k expire 30m store http_req_rate(1h),gpc0
+backend Wide
+    stick-table type ipv6 size 1k store gpc1,http_err_rate(1h),http_err_cnt,http_req_cnt,conn_cur,conn_rate(1h),conn_cnt,gpc0_rate(1h),gpc0,gpt0
+backend Rates
+    stick-table type ip size 10 store http_req_rate(1h)
+`
+
+// Each line is a socket's level and what is sent to it. They run in order.
+const socketScript = `admin show table
+admin show table Abuse
+admin set table Abuse key 10.0.0.10 data.gpc0 1
+admin set table Abuse key 10.0.0.9 data.gpc0 3 data.http_req_rate 7
+operator set table Abuse key 9.0.0.1 data.http_req_rate 12
+admin set table Abuse key 10.0.0.11
+admin set table Abuse key 10.0.0.10 data.http_req_rate 2
+admin set table Abuse key 10.0.0.9 data.gpc0 4
+operator show table Abuse
+admin show table Abuse key 10.0.0.9
+admin show table Abuse key 10.9.9.9
+admin show table Abuse data.gpc0 gt 0
+admin show table Abuse data.gpc0 eq 0 data.http_req_rate ge 12
+admin show table Abuse data.gpc0 ne 1 data.gpc0 le 4 data.http_req_rate lt 12 data.gpc0 gt -1
+admin set table Wide key ::ffff:10.0.0.1 data.gpt0 1 data.gpc0 2 data.gpc1 3 data.conn_cnt 4 data.http_req_cnt 5 data.http_err_cnt 6; show table Wide
+admin set table Rates key 10.0.0.1 data.http_req_rate 5;show table Rates;clear table Rates key 10.0.0.1;show table Rates
+admin set table Abuse key 10.0.0.9 data.gpc0 0 data.http_req_rate 0; show table Abuse key 10.0.0.9
+user show table
+user show table Abuse
+user show table Abuse data.gpc0 gt 0
+user show table Abuse key 10.0.0.9
+user set table Abuse key 10.0.0.1 data.gpc0 1
+user clear table Abuse key 10.0.0.10
+operator show cli level;user;show cli level;operator
+admin show table abuse
+admin show table Abuse foo
+admin show table Abuse key
+admin show table Abuse data.foo gt 0
+admin show table Abuse data.conn_cur gt 0
+admin show table Abuse data.gpc0 > 0
+admin show table Abuse data.gpc0 gt x
+admin show table Abuse data.gpc0 gt 0 foo
+admin show table Abuse data.gpc0 ge 0 data.gpc0 ge 0 data.gpc0 ge 0 data.gpc0 ge 0 data.gpc0 ge 0
+admin set table
+admin set table Abuse foo
+admin set table Abuse key
+admin set table Abuse data.gpc0 eq 1
+admin set table Abuse key 10.0.0.10 gpc0 1
+admin set table Abuse key 10.0.0.10 data.gpc0
+admin set table Abuse key 10.0.0.10 data.gpc0 one
+admin set table Abuse key 10.0.0.10 data.foo 1
+admin set table Abuse key 10.0.0.10 data.gpc1 1
+admin clear table
+admin clear table Abuse foo
+admin clear table Abuse key 10.9.9.9
+admin prompt;show table Rates;set table Rates key 10.0.0.2;quit
+admin show table Rates;quit;show table
+operator clear table Abuse data.gpc0 gt 0;show table Abuse
+admin clear table Abuse key 10.0.0.11;show table Abuse
+admin clear table Abuse;show table`
+
+// A row's place in memory differs, and so do the last digits of its time.
+var rowPlace, timeLeft = regexp.MustCompile(`(?m)^0x[0-9a-f]+:`), regexp.MustCompile(`exp=1[78]\d{5}\b`)
+
+func TestTheStatsSocketAnswersAsHAProxyDoes(t *testing.T) {
+	t.Parallel()
+	ours, theirs := harness.OpenDir(t), harness.OpenDir(t)
+	s := harness.New(t, "serve")
+	s.Config, s.Env = socketConfig, []string{"DIR=" + ours, "BIND=" + harness.AnyPort}
+	s.Start()
+
+	cmd := exec.Command(findHAProxy(t), "-db", "-n", "100", "-f", filepath.Join(s.Dir, "haproxy.cfg"))
+	cmd.Env = append(os.Environ(), "DIR="+theirs, "BIND="+filepath.Join(theirs, "web"))
+	harness.Spawn(t, cmd)
+	harness.Eventually(t, "haproxy to listen", func() bool {
+		conn, err := net.Dial("unix", filepath.Join(theirs, "web"))
+		return err == nil && conn.Close() == nil
+	})
+
+	for line := range strings.SplitSeq(socketScript, "\n") {
+		level, command, _ := strings.Cut(line, " ")
+		reply := func(dir string) string {
+			return timeLeft.ReplaceAllString(rowPlace.ReplaceAllString(harness.Ask(t, filepath.Join(dir, level), command), "0x:"), "exp=30m")
+		}
+		if got, want := reply(ours), reply(theirs); got != want {
+			t.Errorf("%s\nStickler: %q\nHAProxy:  %q", line, got, want)
+		}
+	}
+}
