@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"stickler/api"
@@ -40,7 +41,7 @@ func (c *bansCommand) Run(ctx context.Context) error {
 		note("No bans.")
 		return nil
 	}
-	g := grid{{"ADDRESS", "SOURCE", "SINCE", "ENDS", "REFUSED", "REASON"}}
+	g := grid{{keyHeading(table), "SOURCE", "SINCE", "ENDS", "REFUSED", "REASON"}}
 	for _, e := range list.Items {
 		reason := value(e.Reason)
 		if !e.Banned {
@@ -52,6 +53,15 @@ func (c *bansCommand) Run(ctx context.Context) error {
 		note("%d of %d; --limit 0 lists all.", len(list.Items), list.Total)
 	}
 	return nil
+}
+
+func keysAreAddresses(table api.Table) bool { return strings.HasPrefix(table.Type, "ip") }
+
+func keyHeading(table api.Table) string {
+	if keysAreAddresses(table) {
+		return "ADDRESS"
+	}
+	return "KEY"
 }
 
 // entries follows the pages up to limit entries, or to the end if that is zero.
@@ -81,7 +91,7 @@ func noteUnlessDurable(outcome api.Outcome) {
 }
 
 type banCommand struct {
-	Addresses    []string `arg:"" name:"address" help:"The clients to ban, all or none."`
+	Addresses    []string `arg:"" name:"address" help:"The clients to ban, all or none. A table of strings takes the string, or its key."`
 	For          string   `aliases:"ttl" env:"-" placeholder:"1h" help:"A duration, or \"permanent\" (default: the table's expiry, from the client's last attempt)."`
 	Reason       string   `short:"r" env:"-" help:"Why, for whoever looks later."`
 	volatileFlag `embed:""`
@@ -130,18 +140,13 @@ func (c *banCommand) Run(ctx context.Context) error {
 }
 
 type unbanCommand struct {
-	Addresses    []string `arg:"" name:"address" help:"The clients, or CIDR ranges, to clear from every table."`
+	Addresses    []string `arg:"" name:"address" help:"The clients, CIDR ranges or strings to clear from every table."`
 	volatileFlag `embed:""`
 	tableFlag    `embed:""`
 	remoteFlags  `embed:""`
 }
 
 func (c *unbanCommand) Run(ctx context.Context) error {
-	for _, address := range c.Addresses {
-		if _, err := proxy.ParseRange(address); err != nil {
-			return err
-		}
-	}
 	r, err := c.connect()
 	if err != nil {
 		return err
@@ -150,11 +155,21 @@ func (c *unbanCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	takesStrings := slices.ContainsFunc(tables, func(table api.Table) bool { return !keysAreAddresses(table) })
+	for _, address := range c.Addresses {
+		if _, err := proxy.ParseRange(address); err != nil && !takesStrings {
+			return err
+		}
+	}
 	total := api.Outcome{Durable: true}
 	for _, address := range c.Addresses {
-		flagged := 0
+		_, notAnAddress := proxy.ParseRange(address)
+		isRange, flagged := notAnAddress == nil && strings.Contains(address, "/"), 0
 		for _, table := range tables {
-			n, outcome, err := c.clear(ctx, r, table.Name, address)
+			if keysAreAddresses(table) && notAnAddress != nil {
+				continue
+			}
+			n, outcome, err := c.clear(ctx, r, table.Name, address, isRange && keysAreAddresses(table))
 			if err != nil {
 				return err
 			}
@@ -164,7 +179,7 @@ func (c *unbanCommand) Run(ctx context.Context) error {
 		case c.JSON:
 		case flagged == 0:
 			say("%s was not banned.", address)
-		case strings.Contains(address, "/"):
+		case isRange:
 			say("Unbanned %d in %s.", flagged, address)
 		default:
 			say("Unbanned %s.", address)
@@ -177,9 +192,9 @@ func (c *unbanCommand) Run(ctx context.Context) error {
 }
 
 // clear also returns how many of the cleared entries were flagged.
-func (c *unbanCommand) clear(ctx context.Context, r *remote, table, address string) (flagged int, outcome api.Outcome, err error) {
+func (c *unbanCommand) clear(ctx context.Context, r *remote, table, address string, isRange bool) (flagged int, outcome api.Outcome, err error) {
 	params := api.ClearEntriesParams{Key: &[]string{address}, Volatile: &c.Volatile}
-	if strings.Contains(address, "/") {
+	if isRange {
 		params.Key, params.Q = nil, &address
 	}
 	before, err := r.entries(ctx, table, api.ListEntriesParams{Flagged: new(true), Key: params.Key, Q: params.Q}, 1)

@@ -50,7 +50,7 @@ func (c *topCommand) Run(ctx context.Context) error {
 		return err
 	}
 	limit := lowestLimit(thresholds.Items, table.Name, counter)
-	g := grid{{"ADDRESS", strings.TrimSuffix(strings.ToUpper(counter)+"/"+table.Periods[counter], "/"), "OF LIMIT", "LAST SEEN", "STATE"}}
+	g := grid{{keyHeading(table), strings.TrimSuffix(strings.ToUpper(counter)+"/"+table.Periods[counter], "/"), "OF LIMIT", "LAST SEEN", "STATE"}}
 	for _, e := range list.Items {
 		state, n := "", reading(e, counter)
 		if e.Banned {

@@ -74,12 +74,7 @@ func TestSocketsFollowAReload(t *testing.T) {
 	dir := harness.OpenDir(t)
 	first, second := filepath.Join(dir, "first"), filepath.Join(dir, "second")
 	s := harness.Serve(t, withSockets(t, first))
-	reload := func(socket string) harness.Answer {
-		if err := os.WriteFile(filepath.Join(s.Dir, "haproxy.cfg"), []byte(strings.Replace(s.Config, first, socket, 1)), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return s.Call(http.MethodPost, "reload", "")
-	}
+	reload := func(socket string) harness.Answer { return s.Reload(strings.Replace(s.Config, first, socket, 1)) }
 	if answer := reload(filepath.Join(dir, "missing", "s")); answer.Status < 400 || !strings.Contains(answer.Body, "does not exist") {
 		t.Errorf("a socket that cannot be opened gives %d %s", answer.Status, answer.Body)
 	}

@@ -92,9 +92,17 @@ func TestEveryThreadDropsRootAndAllKeepsWorking(t *testing.T) {
 	if got := s.Get("127.0.0.1"); got.Status != http.StatusOK {
 		t.Errorf("a client gets %v", got)
 	}
-	bans, err := harness.Command(t, s.Dir, "bans", "--data-dir", s.DataDir).CombinedOutput()
-	if err != nil || !strings.Contains(string(bans), "10.0.0.1") || !strings.Contains(string(bans), "10.0.0.2") {
-		t.Errorf("the CLI says %s, %v", bans, err)
+	if bans := s.Run("bans"); !strings.Contains(bans, "10.0.0.1") || !strings.Contains(bans, "10.0.0.2") {
+		t.Errorf("the CLI says %s", bans)
+	}
+}
+
+func TestAReloadSaysThatItCannotDropRoot(t *testing.T) {
+	s, recipe := install(t)
+	s.Config = recipe
+	s.Start()
+	if answer := s.Reload("global\nuser nobody\n" + recipe).Want(http.StatusOK); !strings.Contains(answer.Body, "still root") {
+		t.Errorf("the reload says %s", answer.Body)
 	}
 }
 

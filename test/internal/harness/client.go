@@ -112,6 +112,12 @@ func (c *Conn) Get() Reply {
 	return c.Read()
 }
 
+// Do sends a request without a body, as in Do("POST /login", "Cookie: a=1"), and reads its reply.
+func (c *Conn) Do(line string, fields ...string) Reply {
+	c.Send(line + " HTTP/1.1\r\nHost: example.test\r\n" + strings.Join(append(fields, "\r\n"), "\r\n"))
+	return c.Read()
+}
+
 // Send writes any bytes. A failure shows in the next Reply.
 func (c *Conn) Send(raw string) {
 	if c.err == nil {

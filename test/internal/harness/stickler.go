@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -86,12 +87,35 @@ func (s *Stickler) Launch() *Process {
 	cmd := Command(s.t, s.Dir, append(strings.Split(args, "\x00"), "--admin", admin, "--data-dir", s.DataDir)...)
 	cmd.Env = append(cmd.Env, s.Env...)
 	if config != "" {
-		if err := os.WriteFile(filepath.Join(s.Dir, "haproxy.cfg"), []byte(config), 0o600); err != nil {
-			s.t.Fatalf("write the config: %v", err)
-		}
+		s.WriteConfig(config)
 		cmd.Args = append(cmd.Args, "-f", "haproxy.cfg")
 	}
 	return Spawn(s.t, cmd)
+}
+
+// WriteConfig replaces haproxy.cfg, and leaves Config as it is.
+func (s *Stickler) WriteConfig(config string) {
+	s.t.Helper()
+	if err := os.WriteFile(filepath.Join(s.Dir, "haproxy.cfg"), []byte(config), 0o600); err != nil {
+		s.t.Fatalf("write the config: %v", err)
+	}
+}
+
+// Reload asks for a reload of this config.
+func (s *Stickler) Reload(config string) Answer {
+	s.t.Helper()
+	s.WriteConfig(config)
+	return s.Call(http.MethodPost, "reload", "")
+}
+
+// Run runs a CLI command against the server, requires exit code 0, and returns its output.
+func (s *Stickler) Run(args ...string) string {
+	s.t.Helper()
+	output, err := Command(s.t, s.Dir, append(args, "--data-dir", s.DataDir)...).CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("stickler %s: %v\n%s", strings.Join(args, " "), err, output)
+	}
+	return string(output)
 }
 
 func (s *Stickler) token() string {
