@@ -70,4 +70,7 @@ func TestReadOnlyRoleIsOfferedNoWrite(t *testing.T) {
 	p.fill("[name=value]", "1")
 	p.see("#forecast", "1 would catch 1 of 1")
 	wantButtons()
+	p.open("Health")
+	p.see("#health", "Storage")
+	wantButtons()
 }

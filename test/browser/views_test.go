@@ -130,12 +130,7 @@ func TestUnsavedBanIsOfferedAsVolatile(t *testing.T) {
 
 func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 	t.Parallel()
-	origin := harness.Origins(t, "ok")[0]
-	config := func(rules string) string {
-		return "defaults\n mode http\n timeout connect 1m\n timeout client 5m\n timeout server 5m\n" +
-			"backend api\n server ok " + origin.Address + "\n" +
-			"frontend proxy\n bind " + harness.AnyPort + "\n default_backend api\n" + rules
-	}
+	config := configs(t)
 	s := harness.Serve(t, config(""))
 	p := signedIn(t, s, s.Token)
 	p.do(chromedp.EmulateViewport(360, 740))

@@ -5,6 +5,7 @@ import { patch } from "./core/patch.js";
 import { recall, remember } from "./core/prefs.js";
 import { clientHref, currentRoute } from "./core/route.js";
 import { switchTheme } from "./core/theme.js";
+import { alertsOf } from "./parts/alerts.js";
 import { ask } from "./parts/dialog.js";
 import { brand, button, empty, field, icon, nameInput } from "./parts/widgets.js";
 import { blacklistView } from "./views/blacklist.js";
@@ -61,9 +62,13 @@ export function shell(live, signal, signOut) {
     link.className = live.link;
     patch(link, LINK_LABELS[live.link]);
     patch(alerts, alertsOf(live));
-    // A restart may bring another config, and views build their controls from it.
-    const tables = live.tables.map((table) => [table.name, table.type, table.stores]);
-    const shape = JSON.stringify([Boolean(live.status), tables, live.thresholds.map(({ id }) => id)]);
+    // A reload may bring another config, and views build their controls from it.
+    const tables = live.tables.map((table) => [table.name, table.type, table.stores, table.ban_at > 0]);
+    const shape = JSON.stringify([
+      Boolean(live.status),
+      tables,
+      live.thresholds.map(({ id, operator }) => id + operator),
+    ]);
     if (shape !== shownShape) showView();
     shownShape = shape;
   }
@@ -90,24 +95,6 @@ export function shell(live, signal, signOut) {
   );
   const skip = button("Skip to content", () => main.focus(), "skip");
   return h("div", "", skip, h("header", "top", h("div", "", brand(), nav, tools)), alerts, main);
-}
-
-/** @param {Live} live */
-function alertsOf(live) {
-  const alert = (/** @type {string} */ title, /** @type {string} */ text) =>
-    h("p", "", h("strong", "", title), ` ${text}`);
-  if (live.link === "down") {
-    return [alert("The live feed is down.", "What you see may be out of date. Reconnecting…")];
-  }
-  const down = live.backends.flatMap(({ name, servers }) =>
-    servers.filter(({ state }) => state === "down").map((server) => `${name}/${server.name}`),
-  );
-  return [
-    live.error && alert("The status cannot be read.", live.error),
-    live.status?.storage.healthy === false &&
-      alert("The database cannot be written.", "Bans hold, but a restart would lose the new ones."),
-    down.length > 0 && alert(down.length === 1 ? "A server is down:" : "Servers are down:", down.join(", ")),
-  ];
 }
 
 /**

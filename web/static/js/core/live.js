@@ -173,6 +173,6 @@ export class Live {
     }
     this.#tellLater("rows");
     if (!isRefusal(event)) this.#tellLater("news");
-    if (["threshold", "setting", "backend"].includes(event.type)) this.#server.soon();
+    if (["threshold", "setting", "backend", "reload"].includes(event.type)) this.#server.soon();
   }
 }

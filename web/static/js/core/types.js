@@ -25,12 +25,12 @@
  */
 
 /**
- * @typedef {{seq: number, time: string, type: string, table?: string, key?: string, count?: number, gpc0?: number,
- *   source?: string, reason?: string, actor?: string, since?: string, expires_at?: string, rule?: string,
- *   counter?: string, rate?: number, threshold?: number, method?: string, host?: string, path?: string,
- *   user_agent?: string, setting?: string, old?: string, new?: string, backend?: string, server?: string,
- *   healthy?: boolean, passed?: number, denied?: number, rejected?: number, failed?: number, banned?: number,
- *   open_connections?: number}} ServerEvent
+ * @typedef {{seq: number, time: string, type: string, table?: string, key?: string, client?: string,
+ *   count?: number, gpc0?: number, source?: string, reason?: string, actor?: string, since?: string,
+ *   expires_at?: string, rule?: string, counter?: string, rate?: number, threshold?: number, method?: string,
+ *   host?: string, path?: string, user_agent?: string, setting?: string, old?: string, new?: string,
+ *   backend?: string, server?: string, healthy?: boolean, passed?: number, denied?: number, rejected?: number,
+ *   failed?: number, banned?: number, open_connections?: number}} ServerEvent
  */
 
 /**
@@ -47,15 +47,16 @@
 
 /**
  * @typedef {{name: string, address: string, state: string, since?: string, error?: string, active: number,
- *   idle: number, responses: number, mean_latency_ms?: number}} Origin
- * @typedef {{name: string, servers: Origin[]}} Backend
+ *   idle: number, responses: number, mean_latency_ms?: number, checked: boolean, weight: number, backup: boolean,
+ *   maxconn?: number}} Origin
+ * @typedef {{name: string, balance: string, queued: number, max_queued: number, servers: Origin[]}} Backend
  */
 
 /**
  * @typedef {{path: string, healthy: boolean, error?: string, errors: number, unsaved: number, last_write?: string,
  *   dormant: {table: string, count: number}[]}} Storage
  * @typedef {{version: string, started_at: string, listeners: {frontend: string, address: string}[],
- *   totals: Record<string, number>, storage: Storage}} Status
+ *   totals: Record<string, number>, storage: Storage, warnings: string[]}} Status
  * @typedef {{count: number, durable: boolean}} Outcome
  */
 

@@ -1,4 +1,4 @@
-// A modal question.
+// Modal questions and notices.
 
 import { detailOf } from "../core/api.js";
 import { form, h } from "../core/dom.js";
@@ -35,6 +35,26 @@ export function ask({ title, body, confirm, danger, action }) {
 
   const cancel = button("Cancel", () => dialog.close());
   dialog.append(form("", run, h("h2", "", title), body, failure, h("footer", "", cancel, submit)));
+  return show(dialog);
+}
+
+/**
+ * Shows something that takes longer to read than a toast lasts.
+ * @param {string} title
+ * @param {Child[]} body
+ */
+export function tell(title, body) {
+  const dialog = h("dialog", { "aria-label": title });
+  const close = h("footer", "", h("button", "primary", "Close"));
+  dialog.append(form("", () => dialog.close(), h("h2", "", title), body, close));
+  show(dialog);
+}
+
+/**
+ * @param {HTMLDialogElement} dialog
+ * @returns {Promise<void>}
+ */
+function show(dialog) {
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {

@@ -39,7 +39,11 @@ function banWords(e) {
   return {
     ...words,
     summary: h("span", { title: rule }, reading || rule),
-    details: [foreign(request, "code"), foreign(e.user_agent)],
+    details: [
+      e.client && h("span", "", "from ", clientLink(e.client)),
+      foreign(request, "code"),
+      foreign(e.user_agent),
+    ],
   };
 }
 
@@ -71,7 +75,7 @@ function wordsFor(e) {
     case "ban":
       return banWords(e);
     case "unban":
-      return { label: "Unbanned", tone: "good", details: byWhom(e) };
+      return { label: "Unbanned", tone: "good", details: e.actor ? byWhom(e) : [h("span", "", "by a rule")] };
     case "preset":
       return { label: "Preset", summary: e.key && `gpc0 ${e.gpc0 ?? 0}`, details: byWhom(e) };
     case "clear":
@@ -91,6 +95,10 @@ function wordsFor(e) {
     case "backend": {
       const state = e.healthy ? { label: "Up", tone: "good" } : { label: "Down", tone: "bad" };
       return { ...state, subject: `${e.backend}/${e.server}`, details: [foreign(e.reason)] };
+    }
+    case "reload": {
+      const outcome = e.healthy ? { subject: "Config reloaded" } : { subject: "Config refused", tone: "warn" };
+      return { label: "Reload", ...outcome, summary: !e.healthy && "the old one still serves", details: byWhom(e) };
     }
     case "gap":
       return {

@@ -53,10 +53,19 @@ export const heading = (title, summary, ...tools) =>
 export const empty = (title, hint) => h("div", "empty", h("strong", "", title), hint && h("p", "", hint));
 
 export const noTables = () =>
-  empty("This config has no stick table", "Add a stick-table and a rule that tracks clients in it, then restart.");
+  empty(
+    "This config has no stick table",
+    "Add a stick-table and a rule that tracks clients in it, then reload the config.",
+  );
 
 /** @param {string} detail */
-export const problem = (detail) => detail !== "" && h("p", { class: "problem", role: "alert" }, detail);
+export const problem = (detail) =>
+  detail !== "" &&
+  h(
+    "div",
+    { class: "problem", role: "alert" },
+    detail.split("\n").map((line) => h("p", "", line)),
+  );
 
 /**
  * @param {string} label

@@ -5,11 +5,12 @@ import { h } from "../core/dom.js";
 import { ago, number, plural, span } from "../core/format.js";
 import { patch } from "../core/patch.js";
 import { counterLabel } from "../core/tables.js";
-import { empty, facts, gauge, heading, noTables, panel, problem, tag } from "../parts/widgets.js";
+import { askToReload } from "../parts/reload.js";
+import { button, empty, facts, gauge, heading, noTables, panel, problem, tag } from "../parts/widgets.js";
 
 /** @import {Child} from "../core/dom.js" */
 /** @import {Context} from "../core/route.js" */
-/** @import {Backend, Status, Storage, Table} from "../core/types.js" */
+/** @import {Backend, Origin, Status, Storage, Table} from "../core/types.js" */
 
 /**
  * @param {string[]} labels
@@ -25,25 +26,48 @@ function grid(labels, firstNumeric, rows) {
   return h("table", "cards", h("thead", "", h("tr", "", head)), h("tbody", "", body));
 }
 
-/** @param {Backend[]} backends */
-function backendsPanel(backends) {
-  const rows = backends.flatMap((backend) =>
-    backend.servers.map((server) => {
-      const state = { up: tag("Up", "good"), down: tag("Down", "bad solid") }[server.state] ?? tag("Not tried yet");
-      return [
-        h("strong", "", `${backend.name}/${server.name}`),
-        h("span", "state", state, server.error && h("span", "muted", server.error)),
-        server.address,
-        ago(server.since),
-        number(server.active),
-        number(server.idle),
-        number(server.responses),
-        server.mean_latency_ms === undefined ? "–" : `${server.mean_latency_ms.toFixed(1)} ms`,
-      ];
-    }),
-  );
-  const labels = ["Server", "State", "Address", "Since", "Active", "Idle", "Responses", "Mean latency"];
-  return panel("Backends", [], rows.length ? grid(labels, 3, rows) : empty("No backend has a server"));
+/** @param {Origin} server */
+function stateOf({ state, weight }) {
+  if (state === "down") return tag("Down", "bad solid");
+  if (state === "maintenance") return tag("Maintenance");
+  if (weight === 0) return tag("Draining", "warn");
+  return state === "up" ? tag("Up", "good") : tag("Not tried yet");
+}
+
+/** @param {Backend} backend */
+function backendPanel({ name, balance, queued, max_queued, servers }) {
+  const rows = servers.map((server) => [
+    h("span", "state", h("strong", "", server.name), server.backup && tag("Backup")),
+    h("span", "state", stateOf(server), server.error && h("span", "muted", server.error)),
+    server.address || "–",
+    server.checked ? "On" : "Off",
+    ago(server.since),
+    number(server.weight),
+    h(
+      "span",
+      "",
+      number(server.active),
+      server.maxconn !== undefined && h("span", "muted", ` / ${number(server.maxconn)}`),
+    ),
+    number(server.idle),
+    number(server.responses),
+    server.mean_latency_ms === undefined ? "–" : `${server.mean_latency_ms.toFixed(1)} ms`,
+  ]);
+  const labels = [
+    "Server",
+    "State",
+    "Address",
+    "Checks",
+    "Since",
+    "Weight",
+    "Active",
+    "Idle",
+    "Responses",
+    "Mean latency",
+  ];
+  const queues = servers.some(({ maxconn }) => maxconn !== undefined);
+  const queue = queues && tag(`Queue ${number(queued)} / ${number(max_queued)}`, queued > 0 ? "warn" : "");
+  return panel(`Backend ${name}`, [h("span", "muted", balance), queue], grid(labels, 3, rows));
 }
 
 /** @param {Table[]} tables */
@@ -52,7 +76,7 @@ function tablesPanel(tables) {
     h("span", "", h("strong", "", table.name), h("span", "muted", ` ${table.type}`)),
     table.stores.map((counter) => counterLabel(table, counter)).join(", ") || "–",
     gauge(table.used - table.flagged, table.size),
-    gauge(table.flagged, table.size),
+    table.stores.includes("gpc0") ? gauge(table.flagged, table.size) : "–",
     table.expire,
     number(table.evicted),
     number(table.evicted_bans),
@@ -88,6 +112,10 @@ function proxyPanel({ listeners, totals }) {
       ["Open connections", gauge(totals.open_connections ?? 0, totals.max_connections ?? 0)],
       ["Connections shed at the limit", number(totals.shed)],
       ["Malformed or late requests", number(totals.invalid)],
+      ["Failed TLS handshakes", number(totals.failed_handshakes)],
+      ["Bad PROXY headers", number(totals.bad_proxy_headers)],
+      ["HTTP/2 reset floods", number(totals.reset_floods)],
+      ["Requests whose proxy named no client", number(totals.untracked)],
       ["Answered 502, 503 or 504", number(totals.failed)],
       ["Events dropped", number(totals.events_dropped)],
       ["Log lines dropped", number(totals.log_lines_dropped)],
@@ -104,8 +132,18 @@ export function healthView({ live, signal }) {
     if (!status) return;
     patch(
       root,
-      heading("Health", `Stickler ${status.version}, up for ${span(now() - Date.parse(status.started_at))}.`),
-      backendsPanel(live.backends),
+      heading(
+        "Health",
+        `Stickler ${status.version}, up for ${span(now() - Date.parse(status.started_at))}.`,
+        live.canWrite && button("Reload the config…", () => askToReload(live)),
+      ),
+      h(
+        "div",
+        "stack",
+        live.backends.length
+          ? live.backends.map(backendPanel)
+          : panel("Backends", [], empty("No backend has a server")),
+      ),
       tablesPanel(live.tables),
       h("div", "split even", storagePanel(status.storage), proxyPanel(status)),
     );

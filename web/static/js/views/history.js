@@ -21,6 +21,7 @@ const TYPES = [
   ["unban", "Unbans"],
   ["preset,clear", "Presets and clears"],
   ["threshold,setting", "Settings"],
+  ["reload", "Reloads"],
 ];
 /** Types that no operator causes. @type {[string, string][]} */
 const UNAUDITED_TYPES = [

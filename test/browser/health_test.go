@@ -1,0 +1,80 @@
+//go:build browser
+
+package browser
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"stickler/test/internal/harness"
+)
+
+func TestReloadSaysWhyItWasRefusedAndWarnsUntilMended(t *testing.T) {
+	t.Parallel()
+	config := configs(t)
+	s := harness.Serve(t, config(""))
+	p := signedIn(t, s, s.Token)
+	p.open("Health")
+
+	rewrite(t, s, config(" <b>first\n second\n"))
+	p.excuse(`/reload .* 409`)
+	p.click("button", "Reload the config")
+	p.click("dialog button", "Reload")
+	p.see("dialog [role=alert] p:first-child", "<b>first")
+	p.see("dialog [role=alert] p + p", "second")
+	p.see("#alerts .warn", "the last reload was refused")
+
+	rewrite(t, s, config(rateLimit+" acl idle sc0_http_req_rate gt 9\n"))
+	p.click("dialog button", "Reload")
+	p.see("dialog .code", "idle")
+	p.click("dialog button", "Close")
+	p.seeNo("#alerts p", "")
+	p.see("[aria-label=Tables]", "http_req_rate(1h)")
+
+	p.open("Audit")
+	p.choose("Type of event", "reload")
+	p.see("#history li:first-child", "Config reloaded")
+	p.see("#history li:last-child strong", "Config refused")
+	p.see("#history li:last-child bdi", "<b>first")
+}
+
+func TestOneAddressWithAllTheTrafficIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	s := harness.Serve(t, configs(t)(""))
+	c := s.Dial("127.0.0.2")
+	for range 600 {
+		c.Get()
+	}
+	signedIn(t, s, s.Token).see("#alerts .warn", "nearly all traffic comes from 127.0.0.2")
+}
+
+func TestHealthShowsEachServersPartAndTheQueue(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	defer close(release)
+	slow := harness.NewOrigin(t, "slow", func(http.ResponseWriter, *http.Request) { <-release })
+	s := harness.Serve(t, configs(t)(strings.ReplaceAll(` use_backend pool
+backend pool
+ balance leastconn
+ server main @ check inter 1m weight 7 maxconn 1
+ server spare @ backup
+ server leaving @ weight 0
+ server retired @ disabled
+`, "@", slow.Address)))
+	for range 3 {
+		s.Dial("127.0.0.2").Send(harness.Request)
+	}
+	p := signedIn(t, s, s.Token)
+	p.open("Health")
+	const pool = `[aria-label="Backend pool"] `
+	p.see(pool+"header", "leastconn")
+	p.see(pool+"header .warn", "Queue 2 /")
+	p.see(pool+"tr:nth-child(1) [data-label=Weight]", "7")
+	p.see(pool+"tr:nth-child(1) [data-label=Active]", "1 / 1")
+	p.see(pool+"tr:nth-child(1) [data-label=Checks]", "On")
+	p.see(pool+"tr:nth-child(2) [data-label=Checks]", "Off")
+	p.see(pool+"tr:nth-child(2)", "Backup")
+	p.see(pool+"tr:nth-child(3)", "Draining")
+	p.see(pool+"tr:nth-child(4)", "Maintenance")
+}

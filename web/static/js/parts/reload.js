@@ -1,0 +1,37 @@
+// Has the server read its config again.
+
+import { call } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { plural } from "../core/format.js";
+import { ask, tell } from "./dialog.js";
+import { toast } from "./toast.js";
+
+/** @import {Live} from "../core/live.js" */
+
+/** @param {Live} live */
+export async function askToReload(live) {
+  /** @type {string[]} */
+  let remarks = [];
+  await ask({
+    title: "Reload the config?",
+    body: [
+      h(
+        "p",
+        "",
+        "Stickler reads its file again. Connections and bans stay. If the file has an error, nothing changes.",
+      ),
+    ],
+    confirm: "Reload",
+    action: async () => {
+      /** @type {Promise<{remarks: string[]}>} */
+      const answer = call("POST", "reload");
+      ({ remarks } = await answer.finally(() => live.refresh()));
+      toast("The config is reloaded.");
+    },
+  });
+  if (remarks.length === 0) return;
+  tell(
+    `The config is in force, with ${plural(remarks.length, "remark")}`,
+    remarks.map((remark) => h("p", "code", remark)),
+  );
+}
