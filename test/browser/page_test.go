@@ -6,8 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,9 +18,7 @@ import (
 	"stickler/test/internal/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
-
-// page is a tab in a browser of its own. An error in its console, which is
+// page is a window with cookies of its own. An error in its console, which is
 // where a breach of the content security policy shows, fails the test.
 type page struct {
 	t   *testing.T
@@ -34,25 +30,10 @@ type page struct {
 
 func newPage(t *testing.T) *page {
 	t.Helper()
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Fatalf("these tests need chromium: %v", err)
-	}
-	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium),
-		chromedp.WindowSize(1280, 1000),
-		chromedp.NoFirstRun,
-		chromedp.Flag("no-sandbox", os.Getuid() == 0),
-		chromedp.Flag("disable-background-networking", true),
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-sync", true),
-		chromedp.Flag("disable-quic", true),
-	)...)
-	t.Cleanup(stopBrowser)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatalf("start chromium: %v", err)
+	ctx, closeWindow := chromedp.NewContext(chromium(t), chromedp.WithNewBrowserContext())
+	t.Cleanup(closeWindow)
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(1280, 1000)); err != nil {
+		t.Fatalf("open a window: %v", err)
 	}
 	p := &page{t: t, ctx: ctx}
 	p.watchConsole()
