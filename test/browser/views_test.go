@@ -155,7 +155,7 @@ func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 		"backend Rates\n stick-table type ip size 1k expire 1h store conn_cnt,http_req_cnt\n")
 	s.Restart()
 	wantVerdicts(t, s, "127.0.0.2", 2, "ok ok")
-	p.see(`#talkers [data-key="127.0.0.2"]`, "2 / 9")
+	p.see(`#talkers [data-key="127.0.0.2"]`, "2 / 8")
 	p.see("footer", "Rates does not store gpc0")
 	p.seeNo("#talkers button", "")
 	visit("Thresholds", "8 catches 0 of 1")

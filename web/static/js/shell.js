@@ -1,12 +1,15 @@
 // The frame around the views: navigation, the state of the link, and the choice of view.
 
+import { detailOf } from "./core/api.js";
 import { form, h } from "./core/dom.js";
+import { keyOf } from "./core/keys.js";
 import { patch } from "./core/patch.js";
 import { recall, remember } from "./core/prefs.js";
 import { clientHref, currentRoute } from "./core/route.js";
 import { switchTheme } from "./core/theme.js";
 import { alertsOf } from "./parts/alerts.js";
 import { ask } from "./parts/dialog.js";
+import { toast } from "./parts/toast.js";
 import { brand, button, empty, field, icon, nameInput } from "./parts/widgets.js";
 import { blacklistView } from "./views/blacklist.js";
 import { clientView } from "./views/client.js";
@@ -111,10 +114,15 @@ function lookup(signal) {
     input.focus();
   };
   addEventListener("keydown", onKey, { signal });
-  const open = () => {
-    if (input.value.trim()) location.hash = clientHref(input.value.trim());
-    input.value = "";
-  };
+  async function open() {
+    if (!input.value.trim()) return;
+    try {
+      location.hash = clientHref(await keyOf(input.value.trim()));
+      input.value = "";
+    } catch (error) {
+      toast(detailOf(error), { failed: true });
+    }
+  }
   return form({ class: "lookup", role: "search" }, open, input, h("kbd", { "aria-hidden": "true" }, "/"));
 }
 

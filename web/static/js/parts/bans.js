@@ -3,6 +3,7 @@
 import { call, detailOf, path, statusOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { plural } from "../core/format.js";
+import { shortKey } from "../core/keys.js";
 import { holdsAddresses } from "../core/tables.js";
 import { ask } from "./dialog.js";
 import { toast } from "./toast.js";
@@ -13,6 +14,7 @@ import { field, problem, select } from "./widgets.js";
 /** @import {Outcome, Table} from "../core/types.js" */
 
 export const QUICK_BAN_TTL = "1h";
+const VALUE_HINT = "The string as the client sends it, or its key as the lists show it.";
 
 /**
  * Changes a table's entries. If the disk fails, it offers to apply the change in memory.
@@ -96,7 +98,13 @@ export const unban = (live, table, key, verb = "Unbanned") =>
  */
 export function askToBan(live, table, key) {
   const example = holdsAddresses(table) && "203.0.113.7";
-  const client = h("input", { name: "key", required: true, autocomplete: "off", placeholder: example });
+  const client = h("input", {
+    name: "key",
+    required: true,
+    autocomplete: "off",
+    autocapitalize: "off",
+    placeholder: example,
+  });
   const reason = h("input", { name: "reason", maxlength: 500, autocomplete: "off", placeholder: "Optional" });
   const custom = h("input", { name: "ttl", autocomplete: "off", placeholder: "90s, 1h30m, 30d" });
   const customField = field("How long", custom);
@@ -116,9 +124,9 @@ export function askToBan(live, table, key) {
     customField.hidden = !custom.required;
   });
   ask({
-    title: `Ban ${key ?? "a client"}${live.tables.length > 1 ? ` in ${table.name}` : ""}`,
+    title: `Ban ${key ? shortKey(key) : "a client"}${live.tables.length > 1 ? ` in ${table.name}` : ""}`,
     body: [
-      key === undefined && field(holdsAddresses(table) ? "Address" : "Key", client),
+      key === undefined && (holdsAddresses(table) ? field("Address", client) : field("Value", client, VALUE_HINT)),
       field("Duration", duration),
       customField,
       field("Reason", reason),
@@ -137,11 +145,10 @@ export function askToBan(live, table, key) {
 /**
  * @param {Live} live
  * @param {Table} table
- * @param {{q?: string, key?: string}} filter
+ * @param {string} match A range or a hint, or "" for all.
  * @param {number} total How many flagged entries match now.
  */
-export function askToClear(live, table, filter, total) {
-  const match = filter.q ?? filter.key;
+export function askToClear(live, table, match, total) {
   const entries = (/** @type {number} */ n) => (table.ban_at === 1 ? plural(n, "ban") : plural(n, "entry", "entries"));
   const scope = match ? ` that matches ${match}` : "";
   ask({
@@ -159,7 +166,7 @@ export function askToClear(live, table, filter, total) {
     action: () =>
       write(live, table, {
         method: "DELETE",
-        query: { ...filter, flagged: true },
+        query: { q: match, flagged: true },
         say: (count) => `Cleared ${entries(count)}.`,
       }),
   });

@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { compact, number, plural } from "../core/format.js";
 import { percent } from "./widgets.js";
 
-/** @import {Share} from "../core/types.js" */
+/** @import {Share, Threshold} from "../core/types.js" */
 
 const MAX_BINS = 40;
 
@@ -16,6 +16,9 @@ export const OPERATORS = {
   le: { sign: "≤", meets: (reading, value) => reading <= value },
   lt: { sign: "<", meets: (reading, value) => reading < value },
 };
+
+/** @param {Threshold} threshold */
+export const comparison = ({ counter, operator, value }) => `${counter} ${OPERATORS[operator]?.sign} ${number(value)}`;
 
 /**
  * Counts the clients, not yet banned, whose reading meets a value.

@@ -6,10 +6,10 @@ import { number } from "../core/format.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
 import { recall, remember } from "../core/prefs.js";
-import { counterLabel, countersOf, limitOf, whyNoBans } from "../core/tables.js";
+import { counterLabel, countersOf, holdsFlags, limitOf, mainLimit, reachedAt, whyNoBans } from "../core/tables.js";
 import { QUICK_BAN_TTL, quickBan } from "./bans.js";
 import { reread, watchAim } from "./steady.js";
-import { bar, clientLink, empty, gauge, noTables, panel, problem, select, tag } from "./widgets.js";
+import { bar, clientLink, empty, limitGauge, noTables, panel, problem, select, tag } from "./widgets.js";
 
 /** @import {Context} from "../core/route.js" */
 /** @import {Entry, Page} from "../core/types.js" */
@@ -21,7 +21,9 @@ export function talkersPanel({ live, signal }) {
   const choices = live.tables.flatMap((table) =>
     countersOf(live.thresholds, table).map((counter) => ({ table, counter, id: `${table.name} ${counter}` })),
   );
-  const first = choices.find(({ id }) => id === recall("talkers")) ?? choices[0];
+  const main = mainLimit(live.thresholds.filter(({ counter }) => counter !== "gpc0"));
+  const named = (/** @type {string} */ name) => choices.find(({ id }) => id === name);
+  const first = named(recall("talkers")) ?? named(`${main?.table} ${main?.counter}`) ?? choices[0];
   if (!first) return panel("Top talkers", [], live.tables.length ? empty("No table stores a counter") : noTables());
 
   let { table, counter } = first;
@@ -29,6 +31,7 @@ export function talkersPanel({ live, signal }) {
   const note = h("footer");
   const hide = h("input", { type: "checkbox", checked: recall("hide-banned") === "yes" });
   const hideLabel = h("span");
+  const hider = h("label", "check", hide, hideLabel);
   const isAimedAt = watchAim(body);
 
   /** @type {Poll<Page<Entry>>} */
@@ -38,17 +41,20 @@ export function talkersPanel({ live, signal }) {
   async function read() {
     const shown = poll.value;
     if (shown?.items.length && isAimedAt()) return reread(table, shown);
-    const query = { sort: `-${counter}`, limit: ROWS, flagged: hide.checked ? false : undefined };
+    const query = { sort: `-${counter}`, limit: ROWS, flagged: hide.checked && holdsFlags(table) ? false : undefined };
     /** @type {Page<Entry>} */
     const page = await get(path`tables/${table.name}/entries`, query);
     if (shown?.items.length && isAimedAt()) return shown;
     return { ...page, items: page.items.filter((entry) => Number(entry[counter]) > 0) };
   }
 
-  /** @param {Entry} entry */
-  function verdict({ key, banned }) {
+  /**
+   * @param {Entry} entry
+   * @param {boolean} over
+   */
+  function verdict({ key, banned }, over) {
     if (banned) return tag("Banned", "bad");
-    if (!live.canWrite || whyNoBans(table)) return null;
+    if (!live.canWrite || whyNoBans(table)) return over && tag("Over", "warn");
     const onclick = () => quickBan(live, table, key);
     return h("button", { class: "small", "aria-label": `Ban ${key}`, onclick }, "Ban");
   }
@@ -62,9 +68,10 @@ export function talkersPanel({ live, signal }) {
     const rows = entries.map((entry) => {
       const reading = readingOf(entry);
       const meter = limit
-        ? gauge(reading, limit, entry.banned)
+        ? limitGauge(reading, limit, entry.banned)
         : h("span", "gauge", bar(reading / highest, ""), h("span", "figure", number(reading)));
-      return h("li", { "data-key": entry.key }, clientLink(entry.key), meter, h("span", "end", verdict(entry)));
+      const over = limit !== undefined && reading >= reachedAt(limit);
+      return h("li", { "data-key": entry.key }, clientLink(entry.key), meter, h("span", "end", verdict(entry, over)));
     });
     patch(
       body,
@@ -77,6 +84,7 @@ export function talkersPanel({ live, signal }) {
     const scale = limit ? "" : " No threshold limits it.";
     const action = live.canWrite ? whyNoBans(table) || `A click bans for ${QUICK_BAN_TTL}.` : "";
     patch(note, `By ${counterLabel(table, counter)}.${scale} ${action}`);
+    hider.hidden = !holdsFlags(table);
     patch(hideLabel, table.ban_at === 1 ? "Hide banned" : "Hide flagged");
   }
 
@@ -95,12 +103,12 @@ export function talkersPanel({ live, signal }) {
     choices.map((each) => [each.id, live.tables.length > 1 ? `${each.table.name}: ${each.counter}` : each.counter]),
     first.id,
     (id) => {
-      ({ table, counter } = choices.find((each) => each.id === id) ?? first);
+      ({ table, counter } = named(id) ?? first);
       remember("talkers", id);
       restart();
     },
   );
   live.on("write", signal, () => poll.now());
   draw();
-  return panel("Top talkers", [h("label", "check", hide, hideLabel), choices.length > 1 && chooser], body, note);
+  return panel("Top talkers", [hider, choices.length > 1 && chooser], body, note);
 }

@@ -2,10 +2,13 @@
 
 import { foreign, h, svg } from "../core/dom.js";
 import { number } from "../core/format.js";
+import { shortKey } from "../core/keys.js";
 import { recall } from "../core/prefs.js";
 import { clientHref } from "../core/route.js";
+import { reachedAt } from "../core/tables.js";
 
 /** @import {Child} from "../core/dom.js" */
+/** @import {Threshold} from "../core/types.js" */
 
 const ICONS = {
   theme: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2v12M8 5h5M8 8h6M8 11h5",
@@ -74,7 +77,8 @@ export const problem = (detail) =>
 export const tag = (label, tone = "") => h("span", `tag ${tone}`, label);
 
 /** @param {string} key */
-export const clientLink = (key) => h("a", { class: "client", href: clientHref(key) }, foreign(key));
+export const clientLink = (key) =>
+  h("a", { class: "client", href: clientHref(key), title: shortKey(key) !== key && key }, foreign(shortKey(key)));
 
 /**
  * @param {string} label
@@ -138,10 +142,19 @@ export const percent = (share) => `${(Math.min(1, share || 0) * 100).toFixed(1)}
  * A reading, and a bar that is full at its limit.
  * @param {number} reading
  * @param {number} limit
- * @param {boolean} [banned]
+ * @param {boolean} [over]
  */
-export function gauge(reading, limit, banned) {
-  const tone = banned || reading >= limit ? "bad" : reading >= 0.7 * limit ? "warn" : "good";
+export function gauge(reading, limit, over = reading >= limit) {
+  const tone = over ? "bad" : reading > 0 && reading >= 0.7 * limit ? "warn" : "good";
   const figure = h("span", "figure", number(reading), h("span", "muted", ` / ${number(limit)}`));
   return h("span", "gauge", bar(reading / limit, tone), figure);
 }
+
+/**
+ * A reading against a threshold's number as the config has it, so "gt 20" is 20.
+ * @param {number} reading
+ * @param {Threshold} limit
+ * @param {boolean} [banned]
+ */
+export const limitGauge = (reading, limit, banned) =>
+  gauge(reading, limit.value, banned || reading >= reachedAt(limit));

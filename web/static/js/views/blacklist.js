@@ -3,10 +3,11 @@
 import { get, path } from "../core/api.js";
 import { foreign, h } from "../core/dom.js";
 import { ago, left, number, plural } from "../core/format.js";
+import { isKey, toRange } from "../core/keys.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
 import { saveParams } from "../core/route.js";
-import { holdsAddresses, toRange, whyNoBans } from "../core/tables.js";
+import { holdsAddresses, holdsFlags, whyNoBans } from "../core/tables.js";
 import { askToBan, askToClear, unban } from "../parts/bans.js";
 import { Pager } from "../parts/pager.js";
 import { reread, watchAim } from "../parts/steady.js";
@@ -71,9 +72,33 @@ function row(live, table, entry) {
   );
 }
 
+/** @param {Table} table */
+function noBans(table) {
+  const rule = h("span", "code", "http-request deny if { sc0_get_gpc0 gt 0 }");
+  const hint = h(
+    "span",
+    "",
+    `${whyNoBans(table)} A limit can still refuse clients: see the `,
+    h("a", { href: "#/" }, "top talkers"),
+    `. To ban, ${holdsFlags(table) ? "" : "store gpc0 and "}add a rule such as `,
+    rule,
+  );
+  return empty("This table holds no bans", hint);
+}
+
 /** @param {Context} context */
 export function blacklistView({ live, route, signal }) {
-  const named = live.tables.find(({ name }) => name === route.params.get("table"));
+  const wanted = route.params.get("table");
+  const named = live.tables.find(({ name }) => name === wanted);
+  if (wanted && !named) {
+    const others = h("a", { href: "#/blacklist" }, "Show the tables that it has");
+    return h(
+      "div",
+      "stack",
+      heading("Blacklist", null),
+      h("div", "panel", empty(`The config has no table ${wanted}`, others)),
+    );
+  }
   const chosen = named ?? live.tables.find((each) => !whyNoBans(each)) ?? live.tables[0];
   if (!chosen) return h("div", "stack", heading("Blacklist", null), h("div", "panel", noTables()));
 
@@ -91,7 +116,7 @@ export function blacklistView({ live, route, signal }) {
   /** @type {Poll<Page<Entry>>} */
   const poll = new Poll({ signal, every: 5000, read, done });
 
-  const filter = () => (!search ? {} : holdsAddresses(table) ? { q: toRange(search) } : { key: search });
+  const filter = () => (holdsAddresses(table) ? toRange(search) : search);
 
   /** @returns {Promise<Page<Entry>>} */
   async function read() {
@@ -99,7 +124,7 @@ export function blacklistView({ live, route, signal }) {
     const shown = held();
     if (shown) return reread(table, shown);
     /** @type {Page<Entry>} */
-    const page = await get(path`tables/${table.name}/entries`, { flagged: true, sort, ...filter(), ...pager.query });
+    const page = await get(path`tables/${table.name}/entries`, { flagged: true, sort, q: filter(), ...pager.query });
     return page.items.length === 0 && pager.retreat() ? read() : held() || page;
   }
 
@@ -115,7 +140,8 @@ export function blacklistView({ live, route, signal }) {
   }
 
   function requery() {
-    saveParams({ table: named?.name, q: search, sort: sort === NEWEST_FIRST ? "" : sort });
+    const q = holdsAddresses(table) || isKey(search) ? search : "";
+    saveParams({ table: named?.name, q, sort: sort === NEWEST_FIRST ? "" : sort });
     pager.reset();
     reload();
   }
@@ -135,9 +161,9 @@ export function blacklistView({ live, route, signal }) {
   /** @param {Page<Entry>} page */
   function list({ items }) {
     if (items.length === 0) {
-      if (search)
-        return empty("No ban matches", `Nothing flagged in ${table.name} matches ${Object.values(filter())}.`);
-      return empty("Nobody is banned", whyNoBans(table) || "A client appears here when a rule or an operator bans it.");
+      if (search) return empty("No ban matches", `Nothing flagged in ${table.name} matches ${filter()}.`);
+      if (whyNoBans(table)) return noBans(table);
+      return empty("Nobody is banned", "A client appears here when a rule or an operator bans it.");
     }
     const head = h("tr", "", COLUMNS.map(header), live.canWrite && h("th", "act", h("span", "unseen", "Action")));
     const rows = items.map((entry) => row(live, table, entry));
@@ -152,8 +178,8 @@ export function blacklistView({ live, route, signal }) {
     const strikes = table.ban_at === 1 ? 0 : table.flagged - table.banned;
     patch(
       summary,
-      `${plural(banned, "client")} banned in ${table.name}`,
-      strikes > 0 && `, ${number(strikes)} more flagged`,
+      table.ban_at ? `${plural(banned, "client")} banned in ${table.name}` : `Table ${table.name}`,
+      strikes > 0 && `, ${number(strikes)}${table.ban_at ? " more" : ""} flagged`,
     );
     patch(
       body,
@@ -181,7 +207,7 @@ export function blacklistView({ live, route, signal }) {
   }
 
   const box = searchBox({
-    label: holdsAddresses(table) ? "Search by address or range" : "Search by exact key",
+    label: holdsAddresses(table) ? "Search by address or range" : "Search by value, key or hint",
     value: search,
     signal,
     onChange: (text) => {
@@ -199,6 +225,6 @@ export function blacklistView({ live, route, signal }) {
   live.on("news", signal, () => poll.soon());
   live.on("write", signal, () => poll.now());
   draw();
-  const toolbar = h("header", "toolbar", live.tables.length > 1 && tables, box);
+  const toolbar = h("header", "toolbar", live.tables.length > 1 && tables, holdsFlags(table) && box);
   return h("div", "stack", heading("Blacklist", summary, actions), h("section", "panel", toolbar, body, footer));
 }

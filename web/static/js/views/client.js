@@ -3,12 +3,13 @@
 import { get, path } from "../core/api.js";
 import { foreign, h } from "../core/dom.js";
 import { ago, dayAndTime, left, number } from "../core/format.js";
+import { isAddress } from "../core/keys.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
 import { counterLabel, countersOf, holdsAddresses, limitOf, whyNoBans } from "../core/tables.js";
 import { askToBan, unban } from "../parts/bans.js";
 import { eventRow } from "../parts/events.js";
-import { empty, facts, gauge, heading, panel, problem, tag } from "../parts/widgets.js";
+import { empty, facts, heading, limitGauge, panel, problem, tag } from "../parts/widgets.js";
 
 /** @import {Child} from "../core/dom.js" */
 /** @import {Live} from "../core/live.js" */
@@ -22,7 +23,17 @@ const CAUSES = {
   limit: "Over a limit",
   config: "Refused by the config",
 };
-const ADDRESS = /^(\d+(\.\d+){3}|[\da-f]*:[\da-f:.]*:[\da-f:.]*)(\/\d+)?$/i;
+
+/**
+ * The server tries its rules only for an address.
+ * @param {Explanation} explanation
+ */
+function standing({ key, blocked }) {
+  if (blocked) return { mark: tag("Blocked", "bad solid"), summary: "The proxy refuses this client." };
+  if (isAddress(key))
+    return { mark: tag("Not blocked", "good"), summary: "No ban, limit or rule refuses this address now." };
+  return { mark: tag("Not banned"), summary: "A limit may still refuse it: see its counters." };
+}
 
 /** @param {Reason} reason */
 function reasonCard({ source, reason, table, frontend, since, expires_at, sliding, refused }) {
@@ -63,7 +74,7 @@ function tablePanel(live, table, key, entry) {
     facts([
       ...countersOf(live.thresholds, table).map((counter) => {
         const limit = counter !== "gpc0" && limitOf(live.thresholds, table, counter);
-        const reading = limit ? gauge(Number(found[counter] ?? 0), limit) : number(found[counter]);
+        const reading = limit ? limitGauge(Number(found[counter] ?? 0), limit) : number(found[counter]);
         return /** @type {[string, Child]} */ ([counterLabel(table, counter), reading]);
       }),
       ["Last seen", ago(found.last_seen)],
@@ -109,13 +120,11 @@ export function clientView({ live, route, signal }) {
       );
       return;
     }
-    const { key, blocked, reasons } = found;
+    const { key, reasons } = found;
     const entries = new Map(Object.entries(found.entries));
-    const tables = live.tables.filter(
-      (table) => entries.has(table.name) || holdsAddresses(table) === ADDRESS.test(key),
-    );
-    const title = h("span", "title", foreign(key), blocked ? tag("Blocked", "bad solid") : tag("Not blocked", "good"));
-    const summary = blocked ? "The proxy refuses this client." : "No ban, limit or rule refuses this client now.";
+    const tables = live.tables.filter((table) => entries.has(table.name) || holdsAddresses(table) === isAddress(key));
+    const { mark, summary } = standing(found);
+    const title = h("span", "title", foreign(key), mark);
     const widened = key === route.argument ? "" : ` ${route.argument} is counted under this key.`;
     patch(
       root,

@@ -4,7 +4,7 @@ import { now } from "../core/clock.js";
 import { h } from "../core/dom.js";
 import { ago, number, plural, span } from "../core/format.js";
 import { patch } from "../core/patch.js";
-import { counterLabel } from "../core/tables.js";
+import { counterLabel, holdsFlags } from "../core/tables.js";
 import { askToReload } from "../parts/reload.js";
 import { button, empty, facts, gauge, heading, noTables, panel, problem, tag } from "../parts/widgets.js";
 
@@ -76,7 +76,7 @@ function tablesPanel(tables) {
     h("span", "", h("strong", "", table.name), h("span", "muted", ` ${table.type}`)),
     table.stores.map((counter) => counterLabel(table, counter)).join(", ") || "–",
     gauge(table.used - table.flagged, table.size),
-    table.stores.includes("gpc0") ? gauge(table.flagged, table.size) : "–",
+    holdsFlags(table) ? gauge(table.flagged, table.size) : "–",
     table.expire,
     number(table.evicted),
     number(table.evicted_bans),

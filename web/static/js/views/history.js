@@ -3,6 +3,7 @@
 import { get } from "../core/api.js";
 import { now } from "../core/clock.js";
 import { h } from "../core/dom.js";
+import { isKey } from "../core/keys.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
 import { saveParams } from "../core/route.js";
@@ -83,7 +84,7 @@ export function historyView({ live, route, signal }) {
   /** @param {keyof typeof filter} name */
   const setter = (name) => (/** @type {string} */ value) => {
     filter[name] = value;
-    saveParams(filter);
+    saveParams({ ...filter, key: isKey(filter.key) ? filter.key : "" });
     pager.reset();
     reload();
   };

@@ -1,11 +1,15 @@
 // The first screen: what is happening now.
 
+import { get, path } from "../core/api.js";
 import { now } from "../core/clock.js";
 import { h } from "../core/dom.js";
 import { compact, number, rate } from "../core/format.js";
 import { patch } from "../core/patch.js";
+import { Poll } from "../core/poll.js";
+import { mainLimit, whyNoBans } from "../core/tables.js";
 import { chartPanel, VERDICTS } from "../parts/chart.js";
 import { feedPanel } from "../parts/feed.js";
+import { comparison } from "../parts/histogram.js";
 import { talkersPanel } from "../parts/talkers.js";
 
 /** @import {Child} from "../core/dom.js" */
@@ -24,23 +28,43 @@ const NOUNS = { passed: "requests", denied: "requests", rejected: "connections" 
 const headline = (label, figure, note) =>
   h("div", "", h("dt", "", label), h("dd", "figure", figure), h("dd", "muted", note));
 
-/** @param {Live} live */
-function headlines(live) {
+/**
+ * The figure about clients. Where no table can ban, "0 banned" would hide an attack, so it counts those over the limit.
+ * @param {Context} context
+ * @returns {(banned: number | undefined) => Child}
+ */
+function clientsHeadline({ live, signal }) {
+  const tracked = () => number(live.tables.reduce((sum, table) => sum + table.used, 0));
+  if (live.tables.some((table) => !whyNoBans(table))) {
+    return (banned) =>
+      headline("Banned now", [h("a", { href: "#/blacklist" }, number(banned))], `${tracked()} tracked`);
+  }
+  const limit = mainLimit(live.thresholds);
+  if (!limit) return () => headline("Tracked clients", [live.tables.length ? tracked() : "–"], "no limit is set");
+  const route = path`thresholds/${limit.id}`;
+  /** @type {Poll<{caught: number}>} */
+  const poll = new Poll({ signal, every: 3000, read: () => get(`${route}/distribution`), done: () => {} });
+  return () => {
+    const caught = h("a", { href: `#/${route}` }, number(poll.error ? undefined : poll.value?.caught));
+    return headline("Over the limit", [caught], comparison(live.thresholds.find(({ id }) => id === limit.id) ?? limit));
+  };
+}
+
+/**
+ * @param {Live} live
+ * @param {ReturnType<typeof clientsHeadline>} clients
+ */
+function headlines(live, clients) {
   const seconds = live.traffic.slice(-MEAN_OF).filter(({ time }) => now() - Date.parse(time) < 2 * MEAN_OF * 1000);
   const totals = live.status?.totals ?? {};
   const latest = seconds.at(-1);
-  const tracked = live.tables.reduce((sum, table) => sum + table.used, 0);
   return [
     ...VERDICTS.map(({ name, label, tone }) => {
       const mean = seconds.reduce((sum, second) => sum + (second[name] ?? 0), 0) / seconds.length;
       const figure = latest && live.link !== "down" ? [rate(mean), h("small", "", "/s")] : ["–"];
       return headline(h("span", `key ${tone}`, label), figure, `${compact(totals[name] ?? 0)} ${NOUNS[name]} in all`);
     }),
-    headline(
-      "Banned now",
-      [h("a", { href: "#/blacklist" }, number(latest?.banned ?? totals.banned))],
-      `${number(tracked)} tracked`,
-    ),
+    clients(latest?.banned ?? totals.banned),
     headline(
       "Open connections",
       [number(latest?.open_connections ?? totals.open_connections)],
@@ -52,7 +76,8 @@ function headlines(live) {
 /** @param {Context} context */
 export function overviewView(context) {
   const figures = h("dl", "panel headlines");
-  const draw = () => patch(figures, headlines(context.live));
+  const clients = clientsHeadline(context);
+  const draw = () => patch(figures, headlines(context.live, clients));
   context.live.on("tick", context.signal, draw);
   draw();
   return h(

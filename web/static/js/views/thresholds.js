@@ -5,8 +5,8 @@ import { form, h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
-import { counterLabel } from "../core/tables.js";
-import { caughtBy, histogram, OPERATORS } from "../parts/histogram.js";
+import { counterLabel, mainLimit } from "../core/tables.js";
+import { caughtBy, comparison, histogram } from "../parts/histogram.js";
 import { toast } from "../parts/toast.js";
 import { button, empty, field, heading, panel, problem, tag } from "../parts/widgets.js";
 
@@ -14,9 +14,6 @@ import { button, empty, field, heading, panel, problem, tag } from "../parts/wid
 /** @import {Page, Share, Threshold} from "../core/types.js" */
 
 const MAX_VALUE = 2 ** 32 - 1;
-
-/** @param {Threshold} threshold */
-const comparison = ({ counter, operator, value }) => `${counter} ${OPERATORS[operator]?.sign} ${number(value)}`;
 
 /**
  * @param {Share[]} shares
@@ -33,7 +30,7 @@ function forecast(shares, { operator, value: inForce }, value) {
       "span",
       "muted",
       value !== inForce && ` The present ${number(inForce)} catches ${number(caughtBy(shares, operator, inForce))}.`,
-      " Banned clients are not counted.",
+      shares.some(({ banned }) => banned > 0) && " Banned clients are not counted.",
     ),
   ];
 }
@@ -114,7 +111,11 @@ function editor({ live, signal }, threshold) {
     const shares = poll.value?.items;
     const table = live.tables.find(({ name }) => name === threshold.table);
     const axis = h("p", "muted", `Clients by ${table ? counterLabel(table, counter) : counter}`);
-    const keys = [h("span", "key good", "Not caught"), h("span", "key warn", "Caught"), h("span", "key bad", "Banned")];
+    const keys = [
+      h("span", "key good", "Not caught"),
+      h("span", "key warn", "Caught"),
+      table?.ban_at !== 0 && h("span", "key bad", "Banned"),
+    ];
     patch(
       chart,
       live.link !== "down" && problem(poll.error),
@@ -152,7 +153,7 @@ function editor({ live, signal }, threshold) {
 export function thresholdsView(context) {
   const { live, route, signal } = context;
   const title = heading("Thresholds", "A change governs the next request, and outlives restarts.");
-  const usual = live.thresholds.find(({ counter }) => counter !== "gpc0") ?? live.thresholds[0];
+  const usual = mainLimit(live.thresholds) ?? live.thresholds[0];
   if (!usual) {
     const hint = "Each ACL that compares a table's counter with a number becomes one.";
     return h("div", "stack", title, h("div", "panel", empty("This config has no thresholds", hint)));
@@ -163,8 +164,8 @@ export function thresholdsView(context) {
     h(
       "a",
       { href: path`#/thresholds/${each.id}`, "aria-current": each.id === chosen?.id && "true" },
-      h("strong", "", each.id),
-      h("span", "muted", comparison(each), each.value !== each.file_value && tag("Changed")),
+      h("strong", "", comparison(each), each.value !== each.file_value && tag("Changed")),
+      h("span", "muted", each.id, live.tables.length > 1 && each.table && ` in ${each.table}`),
     );
   const draw = () => patch(list, live.thresholds.map(item));
   live.on("tick", signal, draw);
