@@ -49,6 +49,10 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	if s.lock, err = lockDirectory(dir); err != nil {
 		return nil, err
 	}
+	// SQLite would create it for all to read. Its other files copy this one's mode.
+	if file, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close() // nothing was written, and SQLite reports any trouble
+	}
 	dsn := url.URL{Scheme: "file", Path: s.path, RawQuery: settings}
 	if s.db, err = sql.Open("sqlite3", dsn.String()); err != nil {
 		return nil, errors.Join(err, s.lock.Close())

@@ -93,3 +93,14 @@ func TestSlowReadsDoNotHoldUpACommit(t *testing.T) {
 		check(t, s.Commit(ctx, Change{Entries: []Entry{ban("A", "192.0.2.2")}}))
 	})
 }
+
+func TestOnlyItsOwnerCanReadTheDatabase(t *testing.T) {
+	dir := t.TempDir()
+	open(t, dir)
+	for _, name := range []string{"stickler.db", "stickler.db-wal"} {
+		info, err := os.Stat(filepath.Join(dir, name))
+		if check(t, err); info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %v", name, info.Mode())
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -63,6 +64,12 @@ func main() {
 func run(ctx context.Context, args []string) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
+	}
+	// An empty variable, as compose files and unit files leave them, is one that is not set.
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); value == "" && strings.HasPrefix(name, "STICKLER_") {
+			_ = os.Unsetenv(name) // it cannot fail on Unix
+		}
 	}
 	parser := kong.Must(&commands{},
 		kong.Name("stickler"),

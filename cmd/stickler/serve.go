@@ -72,7 +72,7 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 // serve runs a config. stateName names the data directory if no flag does.
 func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName string, ready func(server.Running)) (err error) {
 	if f.IPv6Prefix < 16 || f.IPv6Prefix > 128 {
-		return fmt.Errorf("--ipv6-prefix %d is out of range; use 16 to 128", f.IPv6Prefix)
+		return failure{exitUsage, fmt.Errorf("--ipv6-prefix %d is out of range; use 16 to 128", f.IPv6Prefix)}
 	}
 	if err := f.apply(&options); err != nil {
 		return err
