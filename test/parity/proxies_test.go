@@ -7,10 +7,12 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +20,12 @@ import (
 	"stickler/test/internal/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	// Both proxies inherit these.
+	os.Setenv("PARITY_LIMIT", "2")
+	os.Setenv("PARITY_PATHS", "/a /b")
+	harness.Main(m)
+}
 
 // proxy is HAProxy or Stickler, as far as the two can be used alike.
 type proxy struct {
@@ -34,16 +41,36 @@ type proxy struct {
 // it stand for the addresses of two origins.
 func startBoth(t *testing.T, config string) []*proxy {
 	t.Helper()
-	origins := harness.Origins(t, "api01", "api02")
-	config = strings.NewReplacer("$API01", origins[0].Address, "$API02", origins[1].Address).Replace(config)
+	config = strings.NewReplacer(
+		"$API01", harness.NewOrigin(t, "api01", echo).Address,
+		"$API02", harness.NewOrigin(t, "api02", echo).Address,
+	).Replace(config)
 	return []*proxy{startHAProxy(t, config), startStickler(t, config)}
+}
+
+// echo answers with the header that it was sent, and with the status that a
+// path like /404 asks for. To /garbage it sends no HTTP.
+func echo(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/garbage" {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		fmt.Fprint(conn, "garbage\r\n\r\n")
+		conn.Close()
+		return
+	}
+	w.Header().Set("Server", "origin")
+	w.Header()["X-List"] = []string{"a, b", "c"}
+	if status, err := strconv.Atoi(r.URL.Path[1:]); err == nil {
+		w.WriteHeader(status)
+	}
+	r.Header.Set("Host", r.Host)
+	r.Header.Write(w)
 }
 
 func startStickler(t *testing.T, config string) *proxy {
 	t.Helper()
 	s := harness.Serve(t, config)
 	entry := func(table, key string) map[string]string {
-		answer := s.Call(http.MethodGet, "tables/"+table+"/entries/"+key, "")
+		answer := s.Call(http.MethodGet, "tables/"+table+"/entries/"+url.PathEscape(key), "")
 		if answer.Status == http.StatusNotFound {
 			return nil
 		}

@@ -20,8 +20,12 @@ var twoOrigins = []harness.Origin{{Name: "api01", Address: "$API01"}, {Name: "ap
 
 var recipe = harness.Recipe{Origins: twoOrigins}.Config()
 
+const everyCounter = "gpt0,gpc0,gpc0_rate(1h),gpc1,gpc1_rate(1h),conn_cnt,conn_cur,conn_rate(1h),sess_cnt,sess_rate(1h)," +
+	"http_req_cnt,http_req_rate(1h),http_err_cnt,http_err_rate(1h),http_fail_cnt,http_fail_rate(1h)"
+
 // withRules returns a config with these lines in its frontend. It has the
-// tables A and B, whose rates do not fade during a test.
+// tables A and B for addresses and S for strings, whose rates do not fade
+// during a test. The backend api has two servers, and "one" has api01 alone.
 func withRules(lines string) string {
 	return `defaults
     mode http
@@ -29,9 +33,13 @@ func withRules(lines string) string {
     timeout client 5m
     timeout server 5m
 backend A
-    stick-table type ip size 1k expire 1h store gpc0,conn_cnt,conn_rate(1h),http_req_cnt,http_req_rate(1h)
+    stick-table type ip size 1k expire 1h store ` + everyCounter + `
 backend B
-    stick-table type ip size 1k expire 1h store gpc0,conn_cnt,conn_rate(1h),http_req_cnt,http_req_rate(1h)
+    stick-table type ip size 1k expire 1h store ` + everyCounter + `
+backend S
+    stick-table type string len 64 size 1k expire 1h store ` + everyCounter + `
+backend one
+    server api01 $API01
 backend api
     balance roundrobin
     server api01 $API01
@@ -41,10 +49,7 @@ frontend proxy
     default_backend api` + lines + "\n"
 }
 
-var cases = []struct {
-	name, config string
-	traffic      []step
-}{
+var cases = []scenario{
 	{"recipe with keep-alive", recipe, []step{
 		kept(alice, nineInTurn+" 403 403"),
 		fresh(alice, "reset reset"),
@@ -169,19 +174,4 @@ var cases = []struct {
 	}},
 }
 
-func TestSameVerdicts(t *testing.T) {
-	t.Parallel()
-	for _, c := range cases {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			proxies := startBoth(t, c.config)
-			for i, step := range c.traffic {
-				for _, p := range proxies {
-					if got := step.play(p); got != step.want {
-						t.Errorf("step %d, %s: %s gave %q, want %q", i+1, step.what, p.name, got, step.want)
-					}
-				}
-			}
-		})
-	}
-}
+func TestSameVerdicts(t *testing.T) { playAll(t, cases) }

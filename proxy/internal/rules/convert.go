@@ -79,7 +79,7 @@ func decodeURL(t *Transaction, text []byte) ([]byte, bool) {
 // piece picks one of the parts between delimiters, counting from 1, or from -1 at the end.
 func piece(countsEmpty bool) converter {
 	return func(_ *sectionCompiler, f *fetch, args []string) error {
-		if len(args) == 3 && args[1] == "" && args[2] == "" { // a comma, which SplitCall took for a separator
+		if len(args) == 3 && args[1] == "" && args[2] == "" { // a bare comma
 			args = []string{args[0], ","}
 		}
 		if len(args) < 2 {

@@ -149,26 +149,34 @@ func buildDate(_ *sectionCompiler, args []string) (_ *fetch, err error) {
 	return &fetch{integer: func(t *Transaction) (int64, bool) { return int64(t.now)/1000 + offset, true }}, err
 }
 
-// splitChain splits a fetch from its converters, at the commas outside parentheses.
-func splitChain(word string) (calls []string) {
-	start, inside := 0, false
-	for i, c := range word {
-		if inside = c == '(' || inside && c != ')'; c == ',' && !inside {
-			calls, start = append(calls, word[start:i]), i+1
+type call struct {
+	name string
+	args []string
+}
+
+// splitChain splits a fetch from its converters.
+func splitChain(word string) (calls []call, _ error) {
+	for {
+		name, args, rest, err := config.CutCall(word)
+		if calls = append(calls, call{name, args}); err != nil || rest == "" {
+			return calls, err
 		}
+		if rest[0] != ',' {
+			return nil, fmt.Errorf("%q after %q is not supported; remove it", rest, name)
+		}
+		word = rest[1:]
 	}
-	return append(calls, word[start:])
 }
 
 // compileFetch compiles a fetch and its converters. keyed is whether the result becomes a table's key.
 func (c *sectionCompiler) compileFetch(word string, keyed bool) (f *fetch, err error) {
-	calls := splitChain(word)
+	calls, err := splitChain(word)
+	if err != nil {
+		return nil, err
+	}
 	c.keyed = keyed || slices.ContainsFunc(calls[1:], readsTable)
 	for i, call := range calls {
-		name, args, err := config.SplitCall(call)
-		if err != nil {
-			return nil, err
-		}
+		name, args := call.name, call.args
 		if build, ok := fetches[name]; ok && i == 0 {
 			f, err = build(c, args)
 		} else if convert, ok := converters[name]; ok && i > 0 {

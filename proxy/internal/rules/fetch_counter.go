@@ -167,9 +167,7 @@ func (c *sectionCompiler) keyIn(table *stick.Table, f *fetch) (keyGetter, error)
 	}), err
 }
 
-func readsTable(call string) bool {
-	return strings.HasPrefix(call, "table_") || strings.HasPrefix(call, "in_table")
-}
+func readsTable(c call) bool { return strings.HasPrefix(c.name, "table_") || c.name == "in_table" }
 
 // tableConverters look their input up in a table.
 func tableConverters() map[string]converter {
