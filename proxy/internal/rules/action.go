@@ -10,7 +10,6 @@ import (
 
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/http1"
-	"stickler/proxy/internal/stick"
 )
 
 // action is what a rule does when its condition holds.
@@ -48,8 +47,8 @@ var actions = map[string]actionSpec{
 	"track-sc0":    {always, carryOn, track(0)},
 	"track-sc1":    {always, carryOn, track(1)},
 	"track-sc2":    {always, carryOn, track(2)},
-	"sc-inc-gpc0(": {always, carryOn, raise(counterAccess{stick.GPC0, raiseGPC0})},
-	"sc-inc-gpc1(": {always, carryOn, raise(counterAccess{stick.GPC1, raiseGPC1})},
+	"sc-inc-gpc0(": {always, carryOn, raise(incrementGPC0)},
+	"sc-inc-gpc1(": {always, carryOn, raise(incrementGPC1)},
 	"sc-set-gpt0(": {always, carryOn, buildSetTag},
 
 	"set-src":    {withRequest, carryOn, buildSetSource},

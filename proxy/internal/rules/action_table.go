@@ -92,7 +92,7 @@ func buildSetTag(c *sectionCompiler, rule *Rule, when phase, args []string) ([]s
 	if err != nil {
 		return nil, err
 	}
-	return args[1:], c.onSlot(rule, counterAccess{stick.GPT0, func(t *Transaction, s *slot) uint32 {
+	return args[1:], c.onSlot(rule, counterAccess{counter: stick.GPT0, change: func(t *Transaction, s *slot) uint32 {
 		at := *s // which evaluating the value may overwrite
 		if value, ok := get(t); ok {
 			t.set(&at, stick.GPT0, uint32(max(min(value, math.MaxUint32), 0)))

@@ -33,12 +33,11 @@ func (t *Transaction) TakeBans() []Ban {
 }
 
 func raiseGPC0(t *Transaction, s *slot) uint32 {
+	if !s.table.Stores(stick.GPC0) {
+		return t.raiseRate(s, stick.GPC0Rate)
+	}
 	if t.mode != counting {
 		return s.table.Read(s.key, stick.GPC0, t.now) + 1
-	}
-	if !s.table.Stores(stick.GPC0) {
-		t.track(s, 1<<stick.GPC0Rate)
-		return 0
 	}
 	gpc0 := s.table.Raise(s.key, t.rule.Reason, t.now)
 	if gpc0 != s.table.BanAt() {

@@ -14,16 +14,23 @@ type counterAccess struct {
 	counter stick.Counter
 	// change is the side effect, and returns the sample. Without it the counter is only read.
 	change func(*Transaction, *slot) uint32
+	// increments is set if change gives a sample even where the counter is not stored.
+	increments bool
 }
+
+var (
+	incrementGPC0 = counterAccess{stick.GPC0, raiseGPC0, true}
+	incrementGPC1 = counterAccess{stick.GPC1, raiseGPC1, true}
+)
 
 // counterAccesses returns the ways to use a counter. Each is a fetch under the
 // prefixes src_, sc_ and sc0_ to sc2_.
 func counterAccesses() map[string]counterAccess {
 	all := map[string]counterAccess{
-		"inc_gpc0": {stick.GPC0, raiseGPC0},
-		"clr_gpc0": {stick.GPC0, clearGPC0},
-		"inc_gpc1": {stick.GPC1, raiseGPC1},
-		"clr_gpc1": {stick.GPC1, func(t *Transaction, s *slot) uint32 { return t.set(s, stick.GPC1, 0) }},
+		"inc_gpc0": incrementGPC0,
+		"clr_gpc0": {counter: stick.GPC0, change: clearGPC0},
+		"inc_gpc1": incrementGPC1,
+		"clr_gpc1": {counter: stick.GPC1, change: func(t *Transaction, s *slot) uint32 { return t.set(s, stick.GPC1, 0) }},
 	}
 	for c := range stick.NumCounters {
 		name := c.String()
@@ -43,8 +50,21 @@ func clearGPC0(t *Transaction, s *slot) uint32 {
 }
 
 func raiseGPC1(t *Transaction, s *slot) uint32 {
+	if !s.table.Stores(stick.GPC1) {
+		return t.raiseRate(s, stick.GPC1Rate)
+	}
 	before := s.table.Read(s.key, stick.GPC1, t.now)
 	t.track(s, 1<<stick.GPC1|1<<stick.GPC1Rate)
+	return before + 1
+}
+
+// raiseRate is an increment in a table that stores at most the counter's rate.
+func (t *Transaction) raiseRate(s *slot, rate stick.Counter) uint32 {
+	if !s.table.Stores(rate) {
+		return 0
+	}
+	before := s.table.Read(s.key, rate, t.now)
+	t.track(s, 1<<rate)
 	return before + 1
 }
 
@@ -88,7 +108,10 @@ func counterFetches() map[string]fetchBuilder {
 			if err != nil {
 				return nil, err
 			}
-			return c.compileCounterFetch(access, slot, args[1:])
+			if args = args[1:]; len(args) == 0 {
+				args = nil
+			}
+			return c.compileCounterFetch(access, slot, args)
 		}
 	}
 	return all
@@ -106,7 +129,8 @@ func parseSlot(args []string) (int, error) {
 func (c *sectionCompiler) compileCounterFetch(access counterAccess, slot int, args []string) (*fetch, error) {
 	f := &counterFetch{counterAccess: access, slot: slot}
 	name, err := argument(args)
-	if err == nil && (name != "" || slot == noSlot) {
+	// As in HAProxy, empty parentheses mean the section's own table, not the slot's.
+	if own := args != nil && c.section.Table != nil; err == nil && (name != "" || slot == noSlot || own) {
 		f.table, err = c.table(cmp.Or(name, c.section.Name))
 	}
 	return &fetch{integer: f.sample, counter: f, usesTable: true}, err
@@ -130,7 +154,7 @@ func (f *counterFetch) sample(t *Transaction) (int64, bool) {
 		at.table, at.key = cmp.Or(f.table, tracked.table), tracked.key
 	}
 	switch t.lastRead = at; {
-	case !at.table.Stores(f.counter) && (f.change == nil || !at.table.StoresAny(f.raises())):
+	case !at.table.Stores(f.counter) && !f.increments:
 		return 0, false
 	case !known:
 		t.lastRead.table = nil
@@ -141,15 +165,15 @@ func (f *counterFetch) sample(t *Transaction) (int64, bool) {
 	return int64(at.table.Read(at.key, f.counter, t.now)), true
 }
 
-// raises returns the counters that a change shows in.
-func (a counterAccess) raises() stick.Counters {
-	switch a.counter {
-	case stick.GPC0:
+// needs returns the counters of which a table must store one for the access to have a use.
+func (a counterAccess) needs() stick.Counters {
+	switch {
+	case !a.increments:
+		return 1 << a.counter
+	case a.counter == stick.GPC0:
 		return 1<<stick.GPC0 | 1<<stick.GPC0Rate
-	case stick.GPC1:
-		return 1<<stick.GPC1 | 1<<stick.GPC1Rate
 	}
-	return 1 << a.counter
+	return 1<<stick.GPC1 | 1<<stick.GPC1Rate
 }
 
 // keyIn returns how f's samples become keys of a table. A trusted proxy's address never does.

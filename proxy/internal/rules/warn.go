@@ -35,10 +35,7 @@ func (c *sectionCompiler) warnOfCounter(pos config.Pos, word string, f *counterF
 		c.report.Addf(config.Warning, pos, "%q can never fire: no rule tracks slot %d here; add \"http-request track-sc%[2]d src\"", word, f.slot)
 		return
 	}
-	stores := func(table *stick.Table) bool {
-		stored := c.defined[table].Stored
-		return stored.Has(f.counter) || f.change != nil && stored&f.raises() != 0
-	}
+	stores := func(table *stick.Table) bool { return c.defined[table].Stored&f.needs() != 0 }
 	if slices.ContainsFunc(f.tables, func(table *stick.Table) bool {
 		// Presets and fetches set the general-purpose counters without tracking.
 		return stores(table) && (c.tracked[table] || strings.HasPrefix(f.counter.String(), "gp"))
