@@ -23,29 +23,42 @@ func (h *Head) AppendValues(dst [][]byte, name string, split bool) [][]byte {
 
 // appendItems splits at the commas that stand outside quotes.
 func appendItems(dst [][]byte, list []byte) [][]byte {
-	start, quoted := 0, false
+	for more := true; more; {
+		var item []byte
+		item, list, more = cutUnquoted(list, ',')
+		dst = append(dst, trim(item))
+	}
+	return dst
+}
+
+// cutUnquoted cuts at the first comma or separator that stands outside quotes.
+func cutUnquoted(list []byte, separator byte) (before, after []byte, found bool) {
+	quoted := false
 	for i := 0; i < len(list); i++ {
 		switch c := list[i]; {
 		case c == '"':
 			quoted = !quoted
 		case c == '\\' && quoted:
 			i++
-		case c == ',' && !quoted:
-			dst, start = append(dst, trim(list[start:i])), i+1
+		case (c == ',' || c == separator) && !quoted:
+			return list[:i], list[i+1:], true
 		}
 	}
-	return append(dst, trim(list[start:]))
+	return list, nil, false
 }
 
 // AppendCookies appends the value of each cookie with this name, or of every
-// cookie if the name is empty.
+// cookie if the name is empty. As in HAProxy, a comma separates them too, and
+// an empty value at the end of a line is none.
 func (r *Request) AppendCookies(dst [][]byte, name string) [][]byte {
 	for i := range r.Fields {
-		if f := &r.Fields[i]; equalFold(f.Name, "cookie") {
-			for pair := range bytes.SplitSeq(f.Value, []byte(";")) {
-				if key, value, ok := bytes.Cut(pair, []byte("=")); ok && (name == "" || string(trim(key)) == name) {
-					dst = append(dst, trim(value))
-				}
+		f := &r.Fields[i]
+		for list, more := f.Value, equalFold(f.Name, "cookie"); more; {
+			var pair []byte
+			pair, list, more = cutUnquoted(list, ';')
+			key, value, ok := bytes.Cut(pair, []byte("="))
+			if ok && (name == "" || string(trim(key)) == name) && (more || len(value) > 0) {
+				dst = append(dst, trim(value))
 			}
 		}
 	}

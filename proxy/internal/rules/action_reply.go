@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"stickler/proxy/internal/config"
@@ -82,7 +83,11 @@ func (c *sectionCompiler) compileReply(rule *Rule, args []string) (rest []string
 		err, args = c.compileReplyOption(rule, r, args[0], args[1:1+n]), args[1+n:]
 	}
 	r.status = rule.Status
-	switch hasBody := r.body != nil || len(r.fixed) > 0; {
+	hasBody := r.body != nil || len(r.fixed) > 0
+	if !hasBody && given["content-type"] {
+		r.fields = slices.DeleteFunc(r.fields, func(f fieldTemplate) bool { return string(f.name) == "Content-Type" })
+	}
+	switch {
 	case err != nil:
 	case hasBody && !given["content-type"]:
 		err = fmt.Errorf(`the body of %q has no type; add one, as in "content-type text/plain"`, c.action)

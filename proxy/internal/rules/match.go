@@ -22,6 +22,8 @@ type patterns struct {
 	ignoreCase bool
 	words      []string
 	files      []string
+	// casedFiles stand before -i, which HAProxy applies only to what follows it.
+	casedFiles int
 }
 
 // matchers holds each way to match, by the name that -m gives it.
@@ -54,7 +56,7 @@ func (c *sectionCompiler) compileTest(pos config.Pos, name string, words []strin
 		wayOut := map[string]string{"ip": "add an address or a range", "int": `write a comparison like "gt 10"`}[method]
 		return nil, fmt.Errorf("%q has nothing to match; %s", f.word, cmp.Or(wayOut, `add a value, or "-m found"`))
 	}
-	if err := matchers[method](t, p); err != nil {
+	if err := t.match(method, p); err != nil {
 		return nil, err
 	}
 	if f.occurrences != nil {
@@ -67,6 +69,21 @@ func (c *sectionCompiler) compileTest(pos config.Pos, name string, words []strin
 		c.addThresholds(t, name)
 	}
 	return t, nil
+}
+
+func (t *test) match(method string, p *patterns) error {
+	build := matchers[method]
+	if p.casedFiles == 0 || t.fetch.text == nil || textMatchers()[method] == nil {
+		return build(t, p)
+	}
+	cased := &test{fetch: t.fetch}
+	if err := build(cased, &patterns{files: p.files[:p.casedFiles]}); err != nil {
+		return err
+	}
+	err := build(t, &patterns{ignoreCase: true, words: p.words, files: p.files[p.casedFiles:]})
+	uncased := t.matches
+	t.matches = func(tx *Transaction) bool { return cased.matches(tx) || uncased(tx) }
+	return err
 }
 
 func (f *fetch) usualMethod() string {
@@ -98,8 +115,9 @@ func parsePatterns(words []string) (*patterns, error) {
 	for ; len(words) > 0 && len(words[0]) == 2 && words[0][0] == '-' && words[0][1] > '9'; words = words[1:] {
 		switch flag := words[0]; {
 		case flag == "-n": // which forbids DNS in patterns, as Stickler always does
+		case flag == "-i" && p.ignoreCase:
 		case flag == "-i":
-			p.ignoreCase = true
+			p.ignoreCase, p.casedFiles = true, len(p.files)
 		case flag != "-f" && flag != "-m":
 			return nil, fmt.Errorf("the ACL flag %q is not supported; remove it", flag)
 		case len(words) == 1:
@@ -121,7 +139,8 @@ func parsePatterns(words []string) (*patterns, error) {
 }
 
 // each calls add for every pattern: those on the line, and those in files, which
-// hold one to a line beside empty lines and comments.
+// hold one to a line beside empty lines and comments. A space at a line's end is
+// part of its pattern, as in the user agent "Go ".
 func (p *patterns) each(add func(pattern string) error) error {
 	for _, word := range p.words {
 		if err := add(word); err != nil {
@@ -136,7 +155,7 @@ func (p *patterns) each(add func(pattern string) error) error {
 		n := 0
 		for line := range strings.Lines(string(text)) {
 			n++
-			switch line = strings.TrimSpace(line); {
+			switch line = strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n"); {
 			case strings.Contains(line, "\r"):
 				err = fmt.Errorf(`a carriage return ("\r") stands inside the line; save the file with LF or CRLF line ends`)
 			case line != "" && line[0] != '#':
