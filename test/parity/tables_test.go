@@ -116,8 +116,8 @@ backend b
 		}},
 		{"counter actions before the request", withRules(`
     tcp-request connection track-sc0 src table A
-    tcp-request connection sc-inc-gpc0(0)
-    tcp-request session sc-set-gpt0(0) 3
+    tcp-request connection sc-inc-gpc0 if { sc_tracked(0) } !{ sc1_tracked }
+    tcp-request session sc-set-gpt0 3
     tcp-request content sc-inc-gpc1(0)`), []step{
 			kept(alice, "api01 api02"),
 			counters("A", alice, "gpc0=1 gpt0=3 gpc1=2"),
@@ -178,6 +178,14 @@ backend b
     use_backend one`), []step{
 			sends(alice, "/a?1", "api01 api01"), sends(alice, "/a?2", "403"),
 			sends(alice, "/login", "api01 403"), sends(bob, "/a", "api01"),
+		}},
+		{"a key for each page", withRules(`
+    stick-table type binary len 8 size 1k expire 1h store http_req_cnt
+    http-request track-sc0 base32
+    http-request track-sc1 url32 table S
+    http-request deny deny_status 429 if { sc1_http_req_cnt gt 1 }
+    http-request deny if { sc0_http_req_cnt gt 2 }`), []step{
+			sends(alice, "/a?1", "api01"), sends(bob, "/a?1", "429"), sends(bob, "/a?2", "403"), sends(bob, "/b", "api02"),
 		}},
 		{"addresses as keys of other kinds", withRules(`
     http-request track-sc0 src,ipmask(24) table A

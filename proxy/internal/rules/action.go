@@ -51,11 +51,12 @@ var actions = map[string]actionSpec{
 	"sc-inc-gpc1(": {always, carryOn, raise(incrementGPC1)},
 	"sc-set-gpt0(": {always, carryOn, buildSetTag},
 
-	"set-src":    {withRequest, carryOn, buildSetSource},
-	"set-var(":   {withRequest | onResponse, carryOn, buildSetVariable},
-	"set-header": {onHTTP, carryOn, editHeader(true, true)},
-	"add-header": {onHTTP, carryOn, editHeader(false, true)},
-	"del-header": {onHTTP, carryOn, editHeader(true, false)},
+	"set-src":      {withRequest, carryOn, buildSetSource},
+	"set-var(":     {withRequest | onResponse, carryOn, buildSetVariable},
+	"set-var-fmt(": {withRequest | onResponse, carryOn, buildSetVariable},
+	"set-header":   {onHTTP, carryOn, editHeader(true, true)},
+	"add-header":   {onHTTP, carryOn, editHeader(false, true)},
+	"del-header":   {onHTTP, carryOn, editHeader(true, false)},
 
 	"capture":       {withRequest | onResponse, carryOn, skipped("the access log has a fixed form")},
 	"set-log-level": {withRequest | onResponse, carryOn, skipped("the access log has no levels")},

@@ -60,6 +60,9 @@ func (t *Transaction) startTracking(s *slot, when phase) {
 
 // onSlot has a rule change the entry in the slot that its action names.
 func (c *sectionCompiler) onSlot(rule *Rule, access counterAccess) error {
+	if len(c.callArgs) == 0 {
+		c.callArgs = []string{"0"}
+	}
 	n, err := parseSlot(c.callArgs)
 	if err != nil {
 		return err

@@ -3,6 +3,8 @@ package rules
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha1" //nolint:gosec // the config asks for it
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -25,12 +27,18 @@ var converters = merged(tableConverters(), map[string]converter{
 	"lower":   ofText(func(t *Transaction, text []byte) ([]byte, bool) { return shiftLetters(t.keep(text), 'A'), true }),
 	"upper":   ofText(func(t *Transaction, text []byte) ([]byte, bool) { return shiftLetters(t.keep(text), 'a'), true }),
 	"url_dec": ofText(decodeURL),
+	"hex":     ofText(encodeHex),
+	"sha1":    ofText(func(t *Transaction, text []byte) ([]byte, bool) { sum := sha1.Sum(text); return t.keep(sum[:]), true }), //nolint:gosec // the config asks for it
+	"sha2":    convertSHA2,
+	"concat":  convertConcat,
+	"iif":     convertChoice,
 	"field":   piece(true),
 	"word":    piece(false),
 	"ipmask":  convertMask,
 	"add":     arithmetic(func(a, b float64) float64 { return a + b }),
 	"sub":     arithmetic(func(a, b float64) float64 { return a - b }),
 	"mul":     arithmetic(func(a, b float64) float64 { return a * b }),
+	"div":     arithmetic(divide),
 })
 
 func unknownConverter(name string) error {
@@ -55,6 +63,60 @@ func shiftLetters(text []byte, a byte) []byte {
 		}
 	}
 	return text
+}
+
+func encodeHex(t *Transaction, text []byte) ([]byte, bool) {
+	start := len(t.scratch)
+	t.scratch = hex.AppendEncode(t.scratch, text)
+	return shiftLetters(t.scratch[start:], 'a'), true
+}
+
+func convertSHA2(c *sectionCompiler, f *fetch, args []string) error {
+	if len(args) > 0 && !slices.Equal(args, []string{"256"}) {
+		return errors.New(`only 256 bits are supported; write "sha2(256)"`)
+	}
+	return ofText(func(t *Transaction, text []byte) ([]byte, bool) {
+		sum := sha256.Sum256(text)
+		return t.keep(sum[:]), true
+	})(c, f, nil)
+}
+
+// convertConcat appends a text, a variable and another text. Each may be empty.
+func convertConcat(c *sectionCompiler, f *fetch, args []string) (err error) {
+	var parts [3]string
+	copy(parts[:], args)
+	before, after, middle := []byte(parts[0]), []byte(parts[2]), &fetch{text: literal("")[0]}
+	if parts[1] != "" {
+		middle, err = buildVariable(c, parts[1:2])
+	}
+	f.becomeText(mapped(f.asText(), func(t *Transaction, text []byte) ([]byte, bool) {
+		value, _ := middle.text(t)
+		return t.join(text, before, value, after), true
+	}))
+	return cmp.Or(err, atMost(len(parts), args))
+}
+
+func convertChoice(_ *sectionCompiler, f *fetch, args []string) error {
+	if len(args) != 2 {
+		return errors.New(`two texts are needed; write it like "iif(https,http)"`)
+	}
+	yes, no := []byte(args[0]), []byte(args[1])
+	get, err := f.asInteger()
+	f.becomeText(mapped(get, func(_ *Transaction, n int64) ([]byte, bool) {
+		if n != 0 {
+			return yes, true
+		}
+		return no, true
+	}))
+	return err
+}
+
+// divide gives the largest number for a division by zero.
+func divide(a, b float64) float64 {
+	if b == 0 {
+		return math.MaxInt64
+	}
+	return a / b
 }
 
 // decodeURL takes + for a space only in a query, and gives no sample for a malformed escape.

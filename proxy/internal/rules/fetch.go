@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -56,6 +57,7 @@ var fetches = merged(counterFetches(), httpFetches(), map[string]fetchBuilder{
 	"wait_end":     buildWaitEnd,
 	"str":          buildString,
 	"int":          buildInteger,
+	"bool":         buildBoolean,
 	"date":         buildDate,
 	"var":          buildVariable,
 })
@@ -139,6 +141,14 @@ func buildString(_ *sectionCompiler, args []string) (*fetch, error) {
 func buildInteger(_ *sectionCompiler, args []string) (*fetch, error) {
 	n, err := number(strings.Join(args, ","))
 	return &fetch{integer: func(*Transaction) (int64, bool) { return n, true }}, err
+}
+
+func buildBoolean(c *sectionCompiler, args []string) (*fetch, error) {
+	value, err := strconv.ParseBool(strings.Join(args, ","))
+	if err != nil {
+		return nil, errors.New("the argument is neither true nor false; give one of them")
+	}
+	return truth(0, func(*Transaction) bool { return value })(c, nil)
 }
 
 func buildDate(_ *sectionCompiler, args []string) (_ *fetch, err error) {

@@ -114,7 +114,24 @@ func counterFetches() map[string]fetchBuilder {
 			return c.compileCounterFetch(access, slot, args)
 		}
 	}
+	for slot := range numSlots {
+		all["sc"+strconv.Itoa(slot)+"_tracked"] = isTracked(slot)
+	}
+	all["sc_tracked"] = func(c *sectionCompiler, args []string) (*fetch, error) {
+		slot, err := parseSlot(args)
+		if err != nil {
+			return nil, err
+		}
+		return isTracked(slot)(c, args[1:])
+	}
 	return all
+}
+
+func isTracked(slot int) fetchBuilder {
+	return then(truth(0, func(t *Transaction) bool { return t.slots[slot].table != nil }), func(f *fetch) error {
+		f.usesTable = true
+		return nil
+	})
 }
 
 func parseSlot(args []string) (int, error) {

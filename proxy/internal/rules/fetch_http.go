@@ -12,15 +12,18 @@ import (
 // httpFetches returns the fetches that read a request or a response.
 func httpFetches() map[string]fetchBuilder {
 	all := map[string]fetchBuilder{
-		"path":       ofRequest(func(_ *Transaction, r *http1.Request) ([]byte, bool) { return r.Path, true }),
-		"pathq":      ofRequest(target),
-		"url":        ofRequest(target),
-		"query":      ofRequest(func(_ *Transaction, r *http1.Request) ([]byte, bool) { return bytes.CutPrefix(r.Query, []byte("?")) }),
-		"base":       ofRequest(base),
-		"base32+src": withClient(base),
-		"url32+src":  withClient(func(t *Transaction, r *http1.Request) ([]byte, bool) { return t.join(r.Host, r.Path, r.Query), true }),
-		"method":     ofAnyRequest(func(_ *Transaction, r *http1.Request) []byte { return r.Method }),
-		"req.ver":    ofAnyRequest(version),
+		"path":             ofRequest(func(_ *Transaction, r *http1.Request) ([]byte, bool) { return r.Path, true }),
+		"pathq":            ofRequest(target),
+		"url":              ofRequest(target),
+		"query":            ofRequest(func(_ *Transaction, r *http1.Request) ([]byte, bool) { return bytes.CutPrefix(r.Query, []byte("?")) }),
+		"base":             ofRequest(base),
+		"base32":           onlyAsKey(ofRequest(base)),
+		"url32":            onlyAsKey(ofRequest(hostAndTarget)),
+		"base32+src":       withClient(base),
+		"url32+src":        withClient(hostAndTarget),
+		"method":           ofAnyRequest(func(_ *Transaction, r *http1.Request) []byte { return r.Method }),
+		"req.ver":          ofAnyRequest(version),
+		"http_auth_bearer": ofRequest(bearerToken),
 		"status": plain(fetch{phases: onResponse, integer: func(t *Transaction) (int64, bool) {
 			if t.response == nil {
 				return 0, false
@@ -30,6 +33,7 @@ func httpFetches() map[string]fetchBuilder {
 		"req.proto_http": truth(withRequest|onResponse, func(t *Transaction) bool { return t.anyRequest() != nil }),
 		"req.absolute":   truth(withRequest, func(t *Transaction) bool { return t.request != nil && t.request.Absolute }),
 	}
+	all["req_ver"], all["req_proto_http"] = all["req.ver"], all["req.proto_http"]
 	for names, build := range map[string]fetchBuilder{
 		"hdr req.hdr":          fields(withRequest, true),
 		"req.fhdr":             fields(withRequest, false),
@@ -128,6 +132,25 @@ func (t *Transaction) join(parts ...[]byte) []byte {
 
 func target(t *Transaction, r *http1.Request) ([]byte, bool) { return t.join(r.Path, r.Query), true }
 func base(t *Transaction, r *http1.Request) ([]byte, bool)   { return t.join(r.Host, r.Path), true }
+
+func hostAndTarget(t *Transaction, r *http1.Request) ([]byte, bool) {
+	return t.join(r.Host, r.Path, r.Query), true
+}
+
+// onlyAsKey is for what HAProxy hashes to a number, where a table here hashes the whole.
+func onlyAsKey(build fetchBuilder) fetchBuilder {
+	return func(c *sectionCompiler, args []string) (*fetch, error) {
+		if !c.keyed {
+			return nil, errors.New(`the fetch serves only as a table's key; use "base" or "url"`)
+		}
+		return build(c, args)
+	}
+}
+
+func bearerToken(_ *Transaction, r *http1.Request) ([]byte, bool) {
+	scheme, token, found := bytes.Cut(r.Get("authorization"), []byte(" "))
+	return bytes.TrimLeft(token, " "), found && bytes.EqualFold(scheme, []byte("bearer"))
+}
 
 func version(t *Transaction, r *http1.Request) []byte {
 	switch {

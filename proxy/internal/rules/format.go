@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -15,6 +16,20 @@ type format []textGetter
 var formatAliases = map[string]string{
 	"ci": "src", "cp": "src_port", "fp": "dst_port", "f": "fe_name", "Ts": "date",
 	"HM": "method", "HP": "path", "HPO": "path", "HU": "url",
+}
+
+// formatOnly are the short names that no fetch stands behind.
+var formatOnly = map[string]textGetter{
+	"%HQ": func(t *Transaction) ([]byte, bool) {
+		if t.request == nil {
+			return nil, false
+		}
+		return t.request.Query, true
+	},
+	"%ms": func(t *Transaction) ([]byte, bool) {
+		var digits [4]byte
+		return t.keep(strconv.AppendInt(digits[:0], 1000+int64(t.now)%1000, 10)[1:]), true
+	},
 }
 
 var formatPart = regexp.MustCompile(`^(?:[^%]+|%%|%\[[^\]]*\]|%[A-Za-z]+)`)
@@ -33,6 +48,8 @@ func (c *sectionCompiler) compileFormat(text string, rule *Rule, when phase) (pa
 			parts = append(parts, literal("%")...)
 		case part != "" && part[0] != '%':
 			parts = append(parts, literal(part)...)
+		case formatOnly[part] != nil:
+			parts = append(parts, formatOnly[part])
 		case known || strings.HasPrefix(part, "%["):
 			if !known {
 				word = part[2 : len(part)-1]
@@ -46,7 +63,7 @@ func (c *sectionCompiler) compileFormat(text string, rule *Rule, when phase) (pa
 			}
 			parts = append(parts, f.asText())
 		default:
-			return nil, fmt.Errorf("%.20q is not supported in a format; use %%[fetch], %%%% for a percent sign, or one of %%%s",
+			return nil, fmt.Errorf("%.20q is not supported in a format; use %%[fetch], %%%% for a percent sign, or one of %%HQ %%ms %%%s",
 				text, strings.Join(slices.Sorted(maps.Keys(formatAliases)), " %"))
 		}
 		text = text[len(part):]

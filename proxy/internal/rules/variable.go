@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // variable is a value that a rule has kept for the rest of the transaction.
@@ -26,6 +27,10 @@ func parseVariable(args []string) (name string, lives phase, err error) {
 }
 
 func buildVariable(_ *sectionCompiler, args []string) (*fetch, error) {
+	var fallback []byte
+	if len(args) == 2 {
+		args, fallback = args[:1], []byte(args[1])
+	}
 	name, lives, err := parseVariable(args)
 	return &fetch{phases: lives, text: func(t *Transaction) ([]byte, bool) {
 		if lives&onResponse != 0 || t.response == nil {
@@ -35,7 +40,7 @@ func buildVariable(_ *sectionCompiler, args []string) (*fetch, error) {
 				}
 			}
 		}
-		return nil, false
+		return fallback, fallback != nil
 	}}, err
 }
 
@@ -47,15 +52,23 @@ func buildSetVariable(c *sectionCompiler, rule *Rule, when phase, args []string)
 	if len(args) == 0 {
 		return nil, incomplete("set-var(txn.path) path")
 	}
-	f, err := c.compileValue(args[0], rule, when)
-	if err != nil {
-		return nil, err
-	}
-	text := f.asText()
+	text, err := c.compileAssigned(args[0], rule, when)
 	rule.effect = func(t *Transaction) {
 		if value, ok := text(t); ok {
 			t.variables = append(t.variables, variable{name, t.keep(value)})
 		}
 	}
-	return args[1:], nil
+	return args[1:], err
+}
+
+func (c *sectionCompiler) compileAssigned(word string, rule *Rule, when phase) (textGetter, error) {
+	if strings.HasPrefix(c.action, "set-var-fmt") {
+		parts, err := c.compileFormat(word, rule, when)
+		return func(t *Transaction) ([]byte, bool) { return parts.render(t), true }, err
+	}
+	f, err := c.compileValue(word, rule, when)
+	if err != nil {
+		return nil, err
+	}
+	return f.asText(), nil
 }
