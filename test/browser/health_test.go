@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"stickler/test/internal/harness"
 )
 
@@ -61,6 +63,7 @@ backend pool
  server spare @ backup
  server leaving @ weight 0
  server retired @ disabled
+ server speaks_no_tls @ check inter 1m ssl verify none
 `, "@", slow.Address)))
 	for range 3 {
 		s.Dial("127.0.0.2").Send(harness.Request)
@@ -77,4 +80,13 @@ backend pool
 	p.see(pool+"tr:nth-child(2)", "Backup")
 	p.see(pool+"tr:nth-child(3)", "Draining")
 	p.see(pool+"tr:nth-child(4)", "Maintenance")
+	p.see(pool+"tr:nth-child(5)", "health check")
+	p.see("#alerts .bad", "A server is down: pool/speaks_no_tls")
+
+	for _, width := range []int64{360, 910, 1110} {
+		p.do(chromedp.EmulateViewport(width, 800))
+		if eval[bool](p, `[...document.querySelectorAll(".panel")].some(e => e.scrollWidth > e.clientWidth)`) {
+			t.Errorf("a panel is cut off in a window %d pixels wide", width)
+		}
+	}
 }

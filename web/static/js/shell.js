@@ -105,7 +105,7 @@ export function shell(live, signal, signOut) {
  * @param {AbortSignal} signal
  */
 function lookup(signal) {
-  const label = "Look up a client";
+  const label = "Find a client";
   const input = h("input", { type: "search", placeholder: label, "aria-label": label, autocapitalize: "off" });
   const onKey = (/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "/" || event.ctrlKey || event.metaKey) return;

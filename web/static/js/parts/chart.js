@@ -167,5 +167,7 @@ export function chartPanel({ live, signal }) {
   );
   live.on("tick", signal, draw);
   draw();
-  return panel("Traffic per second", [legend, ranges], plot, spoken);
+  const section = panel("Traffic per second", [legend, ranges], plot, spoken);
+  section.classList.add("traffic");
+  return section;
 }

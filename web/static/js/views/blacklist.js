@@ -74,7 +74,8 @@ function row(live, table, entry) {
 
 /** @param {Table} table */
 function noBans(table) {
-  const rule = h("span", "code", "http-request deny if { sc0_get_gpc0 gt 0 }");
+  const flag = holdsAddresses(table) ? `src_get_gpc0(${table.name})` : "sc0_get_gpc0";
+  const rule = h("span", "code", `http-request deny if { ${flag} gt 0 }`);
   const hint = h(
     "span",
     "",
@@ -207,7 +208,7 @@ export function blacklistView({ live, route, signal }) {
   }
 
   const box = searchBox({
-    label: holdsAddresses(table) ? "Search by address or range" : "Search by value, key or hint",
+    label: holdsAddresses(table) ? "Address or range" : "Value, key or hint",
     value: search,
     signal,
     onChange: (text) => {

@@ -117,6 +117,16 @@ function proxyPanel({ listeners, totals }) {
       ["HTTP/2 reset floods", number(totals.reset_floods)],
       ["Requests whose proxy named no client", number(totals.untracked)],
       ["Answered 502, 503 or 504", number(totals.failed)],
+    ]),
+  );
+}
+
+/** @param {Status} status */
+function reportingPanel({ totals }) {
+  return panel(
+    "Events and logs",
+    [],
+    facts([
       ["Events dropped", number(totals.events_dropped)],
       ["Log lines dropped", number(totals.log_lines_dropped)],
       ["Open feeds", number(totals.subscribers)],
@@ -145,7 +155,12 @@ export function healthView({ live, signal }) {
           : panel("Backends", [], empty("No backend has a server")),
       ),
       tablesPanel(live.tables),
-      h("div", "split even", storagePanel(status.storage), proxyPanel(status)),
+      h(
+        "div",
+        "split even",
+        h("div", "stack", storagePanel(status.storage), reportingPanel(status)),
+        proxyPanel(status),
+      ),
     );
   }
   live.on("tick", signal, draw);

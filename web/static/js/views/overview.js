@@ -34,10 +34,17 @@ const headline = (label, figure, note) =>
  * @returns {(banned: number | undefined) => Child}
  */
 function clientsHeadline({ live, signal }) {
-  const tracked = () => number(live.tables.reduce((sum, table) => sum + table.used, 0));
+  // The tables are read less often than the bans, which are among their entries.
+  const tracked = (banned = 0) =>
+    number(
+      Math.max(
+        banned,
+        live.tables.reduce((sum, table) => sum + table.used, 0),
+      ),
+    );
   if (live.tables.some((table) => !whyNoBans(table))) {
     return (banned) =>
-      headline("Banned now", [h("a", { href: "#/blacklist" }, number(banned))], `${tracked()} tracked`);
+      headline("Banned now", [h("a", { href: "#/blacklist" }, number(banned))], `${tracked(banned)} tracked`);
   }
   const limit = mainLimit(live.thresholds);
   if (!limit) return () => headline("Tracked clients", [live.tables.length ? tracked() : "–"], "no limit is set");
