@@ -20,11 +20,11 @@ func TestLinkSignsInAndLeavesNoToken(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	kept := eval[string](p, `location.href + JSON.stringify([localStorage, sessionStorage]) + document.cookie`)
+	kept := []string{eval[string](p, `location.href + JSON.stringify([localStorage, sessionStorage]) + document.cookie`)}
 	for _, entry := range history.Entries {
-		kept += " " + entry.URL
+		kept = append(kept, entry.URL)
 	}
-	if strings.Contains(kept, s.Token) {
+	if strings.Contains(strings.Join(kept, " "), s.Token) {
 		t.Errorf("the token is still in %s", kept)
 	}
 

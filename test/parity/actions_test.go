@@ -27,7 +27,7 @@ func TestSameReplies(t *testing.T) {
 			gets("/format", "403 | X-Path: /format | body: no, "+alice),
 			gets("/default", "403 | body: "+forbidden),
 			gets("/file", "403 | X-From: file | body: no"),
-			sendsKept(alice, "/json", "429 429"),
+			sendsKept("/json", "429 429"),
 		}},
 		{"return", withRules(`
     http-request return if { path /bare }
@@ -42,7 +42,7 @@ func TestSameReplies(t *testing.T) {
 			gets("/format", "200 | body: at "+alice+"\n  100% \"sure\""),
 			gets("/type", "429 | Content-Type: -"),
 			gets("/spaces", "200 | body: a  b  c"),
-			sendsKept(alice, "/204", "204 204"),
+			sendsKept("/204", "204 204"),
 		}},
 		{"redirects", withRules(`
     redirect location /old%20style code 303 if { path /legacy /both }
@@ -65,14 +65,14 @@ func TestSameReplies(t *testing.T) {
 			gets("/slash?a", "307 | Location: /p/slash/?a").butHAProxy("307 | Location: /p/slash?a/"),
 			gets("/set", "302 | Set-Cookie: seen=1; path=/;"),
 			gets("/clear", "302 | Set-Cookie: seen=; path=/; Max-Age=0;"),
-			sendsKept(alice, "/location", "302 302"),
+			sendsKept("/location", "302 302"),
 		}},
 		{"tarpit", withRules(`
     timeout tarpit 200ms
     http-request tarpit if { path /plain }
     http-request tarpit deny_status 429 if { path /429 }`), []step{
-			sendsKept(alice, "/plain", "500").takes(190 * time.Millisecond),
-			sendsKept(alice, "/429", "429").takes(190 * time.Millisecond),
+			sendsKept("/plain", "500").takes(190 * time.Millisecond),
+			sendsKept("/429", "429").takes(190 * time.Millisecond),
 			kept(alice, "api01"),
 		}},
 		{"a backend that only tarpits", withRules(`
@@ -121,15 +121,15 @@ backend b
 			getsRaw(alice, "nonsense\r\n\r\n", "400 | body: what").
 				butHAProxy("400 | body: <html><body><h1>400 Bad request</h1>\nYour browser sent an invalid request.\n</body></html>\n"),
 			sends(alice, "/404", "closed"),
-			sendsKept(alice, "/429", "429 429"),
-			sendsKept(alice, "/403", "403 closed"),
+			sendsKept("/429", "429 429"),
+			sendsKept("/403", "403 closed"),
 		}},
 		{"monitor-uri", withRules(`
     monitor-uri /health
     tcp-request connection track-sc0 src table A
     tcp-request content reject if { src ` + bob + ` }
     http-request deny`), []step{
-			sendsKept(alice, "/health", "200 200"),
+			sendsKept("/health", "200 200"),
 			sends(alice, "/health?x", "403"), sends(alice, "/health/", "403"), sends(alice, "POST /health", "200"),
 			sends(bob, "/health", "closed"),
 			counters("A", alice, "http_req_cnt=5"),

@@ -89,8 +89,8 @@ backend dynamic
     tcp-request content track-sc0 src table A
     http-request deny deny_status 429 if { sc0_http_req_rate gt 1 }
     use_backend one`), []step{
-			sendsKept(alice, "/ | CF-Connecting-IP: 192.0.2.1", "api01 429"),
-			sendsKept(alice, "/ | CF-Connecting-IP: 192.0.2.2", "api01"),
+			sendsKept("/ | CF-Connecting-IP: 192.0.2.1", "api01 429"),
+			sendsKept("/ | CF-Connecting-IP: 192.0.2.2", "api01"),
 			kept(alice, "api01 429"),
 			sends(bob, "/ | CF-Connecting-IP: 192.0.2.3", "api01"), sends(bob, "/ | CF-Connecting-IP: 192.0.2.4", "429"),
 		}},
@@ -99,8 +99,8 @@ backend dynamic
     tcp-request content set-src hdr(x-real-ip)
     http-request deny if { src_http_req_cnt(A) gt 1 }
     use_backend one`), []step{
-			sendsKept(alice, "/ | X-Real-IP: 192.0.2.1", "api01 403").butHAProxy("api01 api01"),
-			sendsKept(alice, "/ | X-Real-IP: 192.0.2.2", "api01"),
+			sendsKept("/ | X-Real-IP: 192.0.2.1", "api01 403").butHAProxy("api01 api01"),
+			sendsKept("/ | X-Real-IP: 192.0.2.2", "api01"),
 		}},
 		{"a request's fetch in a later phase", withRules(`
     http-response set-header X-Seen 1 if { path /a }

@@ -22,8 +22,8 @@ import (
 
 func TestMain(m *testing.M) {
 	// Both proxies inherit these.
-	os.Setenv("PARITY_LIMIT", "2")
-	os.Setenv("PARITY_PATHS", "/a /b")
+	_ = os.Setenv("PARITY_LIMIT", "2")
+	_ = os.Setenv("PARITY_PATHS", "/a /b")
 	harness.Main(m)
 }
 

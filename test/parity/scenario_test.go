@@ -101,8 +101,9 @@ func wire(request string) string {
 // sends is fresh for any request.
 func sends(source, request, want string) step { return raw(source, wire(request), want) }
 
-// sendsKept is kept for any request.
-func sendsKept(source, request, want string) step {
+// sendsKept is kept for any request of alice's.
+func sendsKept(request, want string) step {
+	const source = alice
 	return eachVerdict(request+" on the open connection from "+source, want, func(p *proxy) harness.Reply {
 		if p.conns[source] == nil {
 			p.conns[source] = p.Dial(source)
@@ -151,11 +152,11 @@ func getsRaw(source, request, want string) step {
 }
 
 // proxied puts a PROXY header that names client before a request.
-func proxied(client, request string) string {
+func proxied(client string) string {
 	if strings.Contains(client, ":") {
-		return fmt.Sprintf("PROXY TCP6 %s 2001:db8::80 4321 443\r\n%s", client, wire(request))
+		return fmt.Sprintf("PROXY TCP6 %s 2001:db8::80 4321 443\r\n%s", client, wire("/"))
 	}
-	return fmt.Sprintf("PROXY TCP4 %s 192.0.2.80 4321 443\r\n%s", client, wire(request))
+	return fmt.Sprintf("PROXY TCP4 %s 192.0.2.80 4321 443\r\n%s", client, wire("/"))
 }
 
 // behindProxy is withRules with accept-proxy.

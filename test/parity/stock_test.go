@@ -13,14 +13,15 @@ import (
 
 func TestDebiansStockConfigLoadsWithTheRecipe(t *testing.T) {
 	t.Parallel()
-	var config string
+	var files []byte
 	for _, path := range []string{"/etc/haproxy/haproxy.cfg", filepath.Join(harness.ModuleRoot(t), "examples", "recipe.cfg")} {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		config += string(text)
+		files = append(files, text...)
 	}
+	config := string(files)
 	check := func(text string) string {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, "haproxy.cfg"), []byte(text), 0o600); err != nil {

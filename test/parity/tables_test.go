@@ -50,8 +50,8 @@ backend b
     http-request track-sc2 path table S
     http-request deny deny_status 429 if { sc1_http_req_cnt gt 2 }
     server api02 $API02`), []step{
-			sendsKept(alice, "/", "api01"),
-			sendsKept(alice, "/b", "api02 api02 429"),
+			sendsKept("/", "api01"),
+			sendsKept("/b", "api02 api02 429"),
 			counters("A", alice, "conn_cnt=1 http_req_cnt=4 http_err_cnt=1"),
 			counters("B", alice, "conn_cnt=3 http_req_cnt=3 http_err_cnt=1"),
 			counters("S", "/b", "conn_cnt=3 http_req_cnt=3 http_err_cnt=1"),
@@ -217,18 +217,18 @@ func TestSameClients(t *testing.T) {
     http-request set-header X-Ports %[src_port]-%[dst_port]
     http-request deny if { sc0_http_req_cnt gt 1 }
     use_backend one`), []step{
-			getsRaw(alice, proxied("192.0.2.1", "/"), "api01 | >X-Forwarded-For: 192.0.2.1 | >X-Ports: 4321-443"),
-			raw(carol, proxied("192.0.2.1", "/"), "403"),
-			raw(alice, proxied("192.0.2.9", "/"), "reset"),
-			raw(bob, proxied("192.0.2.2", "/"), "reset"),
+			getsRaw(alice, proxied("192.0.2.1"), "api01 | >X-Forwarded-For: 192.0.2.1 | >X-Ports: 4321-443"),
+			raw(carol, proxied("192.0.2.1"), "403"),
+			raw(alice, proxied("192.0.2.9"), "reset"),
+			raw(bob, proxied("192.0.2.2"), "reset"),
 			counters("A", alice, "none"),
-			raw(alice, proxied("2001:db8::1", "/"), "api01 403").butHAProxy("api01 api01"),
+			raw(alice, proxied("2001:db8::1"), "api01 403").butHAProxy("api01 api01"),
 		}},
 		{"connection rules behind a PROXY header", behindProxy(`
     tcp-request connection track-sc0 src table A
     http-request deny if { src_http_req_cnt(A) gt 1 }
     use_backend one`), []step{
-			raw(alice, proxied("192.0.2.1", "/"), "api01 403").butHAProxy("api01 api01"),
+			raw(alice, proxied("192.0.2.1"), "api01 403").butHAProxy("api01 api01"),
 			counters("A", alice, "none").butHAProxy("none="),
 		}},
 		{"set-src", withRules(`
@@ -238,8 +238,8 @@ func TestSameClients(t *testing.T) {
     http-request deny if { src 192.0.2.9 } or { sc0_http_req_cnt gt 2 }
     use_backend one`), []step{
 			gets("/ | X-Forwarded-For: 10.0.0.1, 192.0.2.1", "api01 | >X-Client: 192.0.2.1"),
-			sendsKept(alice, "/ | X-Forwarded-For: 192.0.2.1", "api01 403"),
-			sendsKept(alice, "/ | X-Forwarded-For: 192.0.2.9", "403"),
+			sendsKept("/ | X-Forwarded-For: 192.0.2.1", "api01 403"),
+			sendsKept("/ | X-Forwarded-For: 192.0.2.9", "403"),
 			gets("/ | X-Forwarded-For: unknown", "api01 | >X-Client: "+alice),
 			sends(bob, "/ | X-Forwarded-For: 192.0.2.9", "api01"),
 			counters("A", bob, "http_req_cnt=1"),

@@ -16,14 +16,14 @@ import (
 func parseBindLine(global, options string) (Bind, string) {
 	var report Report
 	cfg := Parse("f", "global\n"+global+"\nfrontend f\nmode http\ntimeout client 1s\nbind :443 "+options, &report)
-	var said string
+	var said strings.Builder
 	for _, p := range report.Problems() {
-		said += fmt.Sprintf("%s: %s\n", p.Severity, p.Message)
+		fmt.Fprintf(&said, "%s: %s\n", p.Severity, p.Message)
 	}
 	if binds := cfg.Sections[0].Binds; len(binds) > 0 {
-		return binds[0], said
+		return binds[0], said.String()
 	}
-	return Bind{}, said
+	return Bind{}, said.String()
 }
 
 func savePEM(t *testing.T, name, text string) {

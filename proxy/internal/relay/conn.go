@@ -99,7 +99,7 @@ func (c *conn) run(ctx context.Context, bind *config.Bind) {
 
 // survive, when deferred, keeps one connection's bug from ending the others.
 func (c *conn) survive() {
-	if fault := recover(); fault != nil { //nolint:revive // it is deferred
+	if fault := recover(); fault != nil {
 		c.relay.Log.Error("connection failed", "panic", fault, "stack", string(debug.Stack()))
 		c.holdBuffers().txn.End(clock.Now())
 	}

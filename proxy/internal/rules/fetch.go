@@ -230,11 +230,12 @@ func (c *sectionCompiler) use(f *fetch, rule *Rule, when phase) {
 	rule.usesTable = rule.usesTable || f.usesTable
 	if f.phases != 0 && f.phases&when == 0 {
 		wayOut := "move the rule to http-request"
-		if when == onResponse {
+		switch {
+		case when == onResponse:
 			wayOut = `keep the value with "http-request set-var(txn.NAME)" and read it with "var(txn.NAME)"`
-		} else if f.phases == onResponse {
+		case f.phases == onResponse:
 			wayOut = "move the rule to http-response"
-		} else if f.phases == onContent {
+		case f.phases == onContent:
 			wayOut = "move the rule to tcp-request content"
 		}
 		c.report.Addf(config.Warning, rule.Pos, "%q has no value when this rule runs; %s", f.word, wayOut)

@@ -68,7 +68,16 @@ type fixture struct {
 	head     http1.Request
 }
 
-func compileFixture(t interface{ Fatalf(string, ...any) }, lines string, trusted ...netip.Prefix) *fixture {
+func compileFixture(t interface{ Fatalf(string, ...any) }, lines string) *fixture {
+	f, problems := tryFixture(lines, nil)
+	if f == nil {
+		t.Fatalf("%s\ngives %v", lines, problems)
+	}
+	return f
+}
+
+// tryFixture returns nil if the lines have an error.
+func tryFixture(lines string, trusted []netip.Prefix) (*fixture, []config.Problem) {
 	var report config.Report
 	cfg := config.Parse("f", preamble+lines, &report)
 	tables := map[string]*stick.Table{}
@@ -79,10 +88,10 @@ func compileFixture(t interface{ Fatalf(string, ...any) }, lines string, trusted
 	}
 	program := Compile(cfg, Setting{tables, keying, NewTrust(trusted, "")}, &report)
 	if report.Failed() {
-		t.Fatalf("%s\ngives %v", lines, report.Problems())
+		return nil, report.Problems()
 	}
 	program.Activate()
-	return &fixture{Program: program, config: cfg, warnings: report.Problems(), web: program.Frontends[cfg.Sections[3]], now: start}
+	return &fixture{Program: program, config: cfg, warnings: report.Problems(), web: program.Frontends[cfg.Sections[3]], now: start}, nil
 }
 
 func (f *fixture) connect(client netip.Addr) Verdict {

@@ -169,7 +169,7 @@ func (p *patterns) each(add func(pattern string) error) error {
 	return nil
 }
 
-func matchFound(t *test, _ *patterns) error {
+func matchFound(t *test, _ *patterns) error { //nolint:unparam // every matcher has this form
 	text := t.fetch.asText()
 	t.matches = func(tx *Transaction) bool {
 		_, ok := text(tx)

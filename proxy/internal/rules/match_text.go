@@ -89,7 +89,7 @@ func matchExpressions(t *test, p *patterns) error {
 		}
 		re, err := regexp.Compile(flags + pattern)
 		if err != nil {
-			return fmt.Errorf("%q is not supported (%q); write it in RE2's syntax, which has no look-around or back-references", pattern, err)
+			return fmt.Errorf("%q is not supported (%q); write it in RE2's syntax, which has no look-around or back-references", pattern, err.Error())
 		}
 		list = append(list, re)
 		return nil

@@ -154,7 +154,7 @@ func TestATimeoutKeepsHalfARecordAndACloseWithinOneIsAnError(t *testing.T) {
 func TestTicketsAreNotStaleButLeftoversAre(t *testing.T) {
 	c, peer, _ := securePair(t, false)
 	go func() {
-		peer.Read(make([]byte, 8))
+		_, _ = peer.Read(make([]byte, 8))
 		io.WriteString(peer, "yes!")
 	}()
 	p := make([]byte, 3)
@@ -173,7 +173,7 @@ func TestOnlyAnOrderlyCloseSendsCloseNotify(t *testing.T) {
 		c, peer, w := securePair(t, true)
 		before(c)
 		c.Close()
-		io.ReadAll(peer)
+		_, _ = io.ReadAll(peer)
 		if notified := !w.sawEnd; notified != (name == "orderly") {
 			t.Errorf("%s: close_notify sent = %t", name, notified)
 		}

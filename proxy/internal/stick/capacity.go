@@ -36,7 +36,8 @@ func (t *Table) makeRoom(joined side, key Key, now clock.Time) {
 		}
 		return
 	}
-	for !t.evict(joined, key, now) {
+	for done := false; !done; {
+		done = t.evict(joined, key, now)
 	}
 }
 

@@ -78,7 +78,7 @@ func (c *Controller) writeBatch(ctx context.Context, table *proxy.Table) (int, e
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.checkCurrentLocked(table) != nil {
-		return 0, nil //nolint:nilerr // the reload that dropped it has written it
+		return 0, nil // the reload that dropped it has written it
 	}
 	return c.writeRecordsLocked(ctx, table, table.Unsaved(snapshotBatch))
 }
