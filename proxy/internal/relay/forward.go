@@ -95,7 +95,7 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 // byte back on a connection that had been idle.
 func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 	req, backend := c.req, c.req.backend
-	client := upstream.Client{Source: netip.AddrPortFrom(req.txn.Client, c.session.Source.Port()), Host: req.head.Host}
+	client := upstream.Client{Source: netip.AddrPortFrom(req.txn.Client, c.session.Source.Port()), Host: req.head.Host, ServerName: c.session.ServerName}
 	if backend.NeedsDestination() {
 		client.Destination = c.destination()
 	}

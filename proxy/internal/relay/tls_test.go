@@ -3,7 +3,11 @@ package relay_test
 import (
 	"bufio"
 	"crypto/tls"
+	"io"
+	"log"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -81,6 +85,27 @@ func TestRulesKnowOfTLS(t *testing.T) {
 	client := p.dial().startTLS(p.cert.Trust())
 	client.send(get)
 	client.expectStatus(429)
+}
+
+func TestTheClientsServerNameIsSentAndVerified(t *testing.T) {
+	type outcome struct {
+		name   string // on the origin's certificate
+		status int
+	}
+	each(t, map[string]outcome{"its name": {"a", 200}, "another name": {"b", 503}}, func(t *testing.T, c outcome) {
+		cert := testcert.For(t, c.name)
+		site := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.TLS.ServerName) }))
+		site.TLS, site.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{cert.Certificate}}, log.New(io.Discard, "", 0)
+		site.StartTLS()
+		t.Cleanup(site.Close)
+		s, own := withTLS(t, setup{}, "")
+		p := serve(t, s, site.Listener.Addr().String()+" ssl sni ssl_fc_sni ca-file "+cert.Save(t, filepath.Join(t.TempDir(), "ca.pem")))
+		client := p.dial().startTLS(own.Trust())
+		client.send(get)
+		if sent := client.expectStatus(c.status); c.status == 200 {
+			equal(t, "the name sent", sent, "a")
+		}
+	})
 }
 
 func TestFailedHandshakesAreCountedButProbesAreNot(t *testing.T) {
