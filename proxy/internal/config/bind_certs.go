@@ -194,7 +194,8 @@ func readPEM(file string) ([]byte, error) {
 	if err != nil {
 		return nil, unreadablePEM(file, err)
 	}
-	return text, nil
+	// encoding/pem skips a block that follows a byte order mark, and each part of a joined file may have one.
+	return bytes.ReplaceAll(text, []byte("\uFEFF"), nil), nil
 }
 
 func unreadablePEM(path string, err error) error {

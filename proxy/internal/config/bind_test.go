@@ -100,6 +100,22 @@ func TestVerifyAdmitsOnlyClientsOfTheCA(t *testing.T) {
 	}
 }
 
+func TestPEMFilesSavedOnWindowsLoseNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saved := func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") }
+	site, ca := testcert.For(t, "a.test"), testcert.For(t, "ca")
+	savePEM(t, "a.pem", saved(site.CertPEM)+saved(site.KeyPEM))
+	savePEM(t, "ca.pem", saved(ca.CertPEM+site.CertPEM))
+	b, said := parseBindLine("", "ssl crt a.pem ca-file ca.pem verify required")
+	if said != "" {
+		t.Fatal(said)
+	}
+	client := &tls.Config{Certificates: []tls.Certificate{testcert.New(t, testcert.Options{Issuer: ca}).Certificate}}
+	if presented(t, b.TLS, client) == nil {
+		t.Error("a client of the file's first CA was refused")
+	}
+}
+
 func TestTLSSettings(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testcert.For(t, "a.test").Save(t, "a.pem")
