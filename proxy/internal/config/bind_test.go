@@ -141,6 +141,21 @@ func TestTLSSettings(t *testing.T) {
 	}
 }
 
+func TestAddressesThatOverlapAreRefused(t *testing.T) {
+	for lines, want := range map[string]string{
+		"\nbind :443":                               `error: "0.0.0.0:443" is already bound at line 6`,
+		"\nbind 127.0.0.1:443":                      `error: "127.0.0.1:443" is part of "0.0.0.0:443" at line 6`,
+		"\nbind 127.0.0.1:80\nbind :::80":           `error: "127.0.0.1:80" is part of "[::]:80" at line 8`,
+		"\nbind :::443\nbind ::1:443":               `error: "[::1]:443" is part of "[::]:443" at line 7`,
+		"\nbind ::1:443\nbind :0\nbind 127.0.0.1:0": "",
+		"\nbind 127.0.0.1:80\nbind :::80 v6only":    "",
+	} {
+		if _, said := parseBindLine("", lines); !strings.HasPrefix(said, want) || want == "" && said != "" {
+			t.Errorf("%q: got %q, want %q", lines, said, want)
+		}
+	}
+}
+
 func TestBindProblemsSayWhatToDo(t *testing.T) {
 	t.Chdir(t.TempDir())
 	a := testcert.For(t, "a.test")

@@ -1,6 +1,9 @@
 package config
 
-import "slices"
+import (
+	"net/netip"
+	"slices"
+)
 
 // checkWhole finds what is wrong with the file but with no one line of it.
 func (p *parser) checkWhole() {
@@ -15,21 +18,40 @@ func (p *parser) checkWhole() {
 		p.checkComplete()
 	}
 	p.settleAccount()
-	bound := map[Address]Pos{}
 	for _, s := range p.config.Sections {
 		p.checkMode(s)
-		for _, b := range s.Binds {
-			if other, taken := bound[b.Address]; taken && b.Port != 0 {
+	}
+	p.settleBinds()
+}
+
+// settleBinds finds the addresses that the kernel would refuse to open side by side.
+func (p *parser) settleBinds() {
+	bound := map[Address]*Bind{}
+	var binds []*Bind
+	for _, s := range p.config.Sections {
+		for i := range s.Binds {
+			b := &s.Binds[i]
+			if other := bound[b.Address]; other != nil && b.Port != 0 {
 				p.report.Addf(Error, b.Pos, "%q is already bound at line %d; use another port", b.String(), other.Line)
 			}
-			bound[b.Address] = b.Pos
+			bound[b.Address], binds = b, append(binds, b)
 		}
 	}
-	for _, s := range p.config.Sections {
-		for i, b := range s.Binds {
-			if _, taken := bound[Address{"0.0.0.0", b.Port}]; taken && b.Host == "::" {
-				s.Binds[i].V6Only = true
-			}
+	for _, b := range binds {
+		any4, any6 := bound[Address{"0.0.0.0", b.Port}], bound[Address{"::", b.Port}]
+		addr, err := netip.ParseAddr(b.Host)
+		var wider *Bind
+		switch {
+		case b.Host == "::":
+			b.V6Only = b.V6Only || any4 != nil
+		case err != nil || addr.IsUnspecified() || b.Port == 0:
+		case addr.Is4() && any4 != nil:
+			wider = any4
+		case any6 != nil && (addr.Is6() || !any6.V6Only):
+			wider = any6
+		}
+		if wider != nil {
+			p.report.Addf(Error, b.Pos, "%q is part of %q at line %d; use another port, or name each address there", b.String(), wider.String(), wider.Line)
 		}
 	}
 }
