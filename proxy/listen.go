@@ -54,7 +54,8 @@ func (p *Proxy) planListeners(ctx context.Context, g *generation, report *config
 				l.Listener = spare[i].Listener
 				spare = slices.Delete(spare, i, i+1)
 			} else if l.Listener, err = listen(ctx, bind); err != nil {
-				if slices.ContainsFunc(p.listeners, func(own listener) bool { return own.Address.Port() == bind.Port }) {
+				hasPort := func(own listener) bool { return own.Address.Port() == bind.Port }
+				if errors.Is(err, syscall.EADDRINUSE) && slices.ContainsFunc(p.listeners, hasPort) {
 					err = errors.New("the config in force has that port on another address; a move like this takes a restart")
 				}
 				report.Addf(config.Error, bind.Pos, "cannot listen on %s: %v", bind.String(), err)
