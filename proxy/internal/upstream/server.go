@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"hash/fnv"
 	"net"
 	"net/netip"
@@ -132,6 +133,9 @@ func (s *Server) dial(ctx context.Context, instead netip.Addr, port uint16, time
 		if tcp, err = dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(addr, port)); err == nil {
 			sock, err := socket.FromNet(tcp)
 			return sock, addr, err
+		}
+		if failure, ok := errors.AsType[*net.OpError](err); ok {
+			failure.Source = nil // DialTCP sets an empty one, which prints as ":0->"
 		}
 	}
 	nudge(s.relook)

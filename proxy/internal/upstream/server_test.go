@@ -3,7 +3,9 @@ package upstream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -132,5 +134,14 @@ func TestTemplateDealsOutTheAddressesOfAName(t *testing.T) {
 	third.lookUp(t.Context())
 	if own := second.addresses.Load().list; len(own) != 1 || own[0] != here.Next() || !third.Vacant() || b.Queue().Limit != 2*defaultMaxQueue {
 		t.Errorf("with two addresses, the second server has %v, and the queue is %+v", own, b.Queue())
+	}
+}
+
+func TestAFailedConnectNamesOnlyTheServer(t *testing.T) {
+	port := listen(t)
+	b := run(t, nil, "server a 127.0.0.2:%d check inter 1s", port)
+	want := fmt.Sprintf("health check: dial tcp 127.0.0.2:%d: ", port)
+	if err := b.verdict(); err == nil || !strings.HasPrefix(err.Error(), want) {
+		t.Errorf("the reason is %v, want it to start with %q", err, want)
 	}
 }
