@@ -62,6 +62,21 @@ func listenUnix(ctx context.Context, socket proxy.StatsSocket) (net.Listener, er
 	return listener, nil
 }
 
+// disownIfLost reports whether the socket's file has been removed, as systemd
+// does when it stops an HAProxy that had the directory. Closing the socket then
+// leaves the path alone, since another may have taken it.
+func (sock *socket) disownIfLost() bool {
+	unix, isUnix := sock.Listener.(*net.UnixListener)
+	if !isUnix {
+		return false
+	}
+	if _, err := os.Lstat(sock.config.Address); !errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	unix.SetUnlinkOnClose(false)
+	return true
+}
+
 // setAccess goes through a Root, so that a link put in the socket's place cannot lead root elsewhere.
 func setAccess(socket proxy.StatsSocket) error {
 	dir, err := os.OpenRoot(filepath.Dir(socket.Address))

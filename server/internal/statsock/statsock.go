@@ -46,7 +46,7 @@ func (s *Sockets) Prepare(ctx context.Context, wanted []proxy.StatsSocket) (fini
 	}
 	for _, config := range wanted {
 		sock := s.open[config.Address]
-		if sock == nil {
+		if sock == nil || sock.disownIfLost() {
 			sock = &socket{config: config}
 			if sock.Listener, err = listen(ctx, config); err == nil {
 				undo = append(undo, sock.Close)
@@ -77,12 +77,12 @@ func (s *Sockets) Prepare(ctx context.Context, wanted []proxy.StatsSocket) (fini
 
 func (s *Sockets) replaceLocked(next map[string]*socket) {
 	for address, sock := range s.open {
-		if next[address] == nil {
+		if next[address] != sock {
 			_ = sock.Close() // a file that stays is replaced at the next start
 		}
 	}
 	for address, sock := range next {
-		if s.open[address] == nil && s.accept != nil {
+		if s.open[address] != sock && s.accept != nil {
 			s.accept(sock)
 		}
 	}

@@ -272,3 +272,12 @@ func TestAChangeOfSocketsIsWholeOrNone(t *testing.T) {
 		t.Error("the removed socket's file is still there")
 	}
 }
+
+func TestAReloadBringsBackARemovedFile(t *testing.T) {
+	r := start(t)
+	if err := os.Remove(r.config.Address); err != nil {
+		t.Fatal(err)
+	}
+	r.change(r.config)
+	r.want("show cli level", "admin\n\n")
+}
