@@ -50,7 +50,7 @@ var skipped = []struct {
 		option http-pretend-keepalive, no option http-server-close, option idle-close-on-response, option independent-streams,
 		option prefer-last-server, timeout client-fin, timeout server-fin`},
 	{proxies, "a connection that sends nothing never counts as a request", "option http-ignore-probes"},
-	{proxies, "Stickler speaks HTTP/2 only over TLS", "option disable-h2-upgrade"},
+	{proxies, "a connection never switches to HTTP/2", "option disable-h2-upgrade"},
 }
 
 // skippedDirectives adds the negation of each option that is skipped or refused.
