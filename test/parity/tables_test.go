@@ -27,7 +27,7 @@ func TestSameCounts(t *testing.T) {
     tcp-request session reject if { sc1_conn_rate gt 1 }`), []step{
 			kept(alice, "api01 api02"),
 			fresh(bob, "api01 api02"),
-			fresh(alice, "reset"),
+			turnedAway(alice),
 			counters("A", alice, "conn_cnt=2 conn_cur=1 sess_cnt=1 http_req_cnt=2"),
 		}},
 		{"a content track", withRules(`

@@ -32,6 +32,19 @@ func fresh(source, want string) step {
 	return eachVerdict("new connections from "+source, want, func(p *proxy) harness.Reply { return p.Get(source) })
 }
 
+// turnedAway is for a session rule's reject. HAProxy then closes, which the kernel
+// makes a reset only if the request has already arrived.
+func turnedAway(source string) step {
+	s := fresh(source, "reset")
+	return step{s.what, s.want, func(p *proxy) string {
+		got := s.play(p)
+		if got == "closed" && p.name == "HAProxy" {
+			return s.want
+		}
+		return got
+	}}
+}
+
 // kept sends on the source's one lasting connection, which its first use opens.
 func kept(source, want string) step {
 	return eachVerdict("the open connection from "+source, want, func(p *proxy) harness.Reply {
