@@ -20,10 +20,13 @@ const maxListSize = 64 << 20
 type patterns struct {
 	method     string
 	ignoreCase bool
+	isText     bool // a space at a line's end counts
 	words      []string
 	files      []string
 	// casedFiles stand before -i, which HAProxy applies only to what follows it.
 	casedFiles int
+	// remarks are about files that load, but may not say what was meant.
+	remarks *[]string
 }
 
 // matchers holds each way to match, by the name that -m gives it.
@@ -59,6 +62,9 @@ func (c *sectionCompiler) compileTest(pos config.Pos, name string, words []strin
 	if err := t.match(method, p); err != nil {
 		return nil, err
 	}
+	for _, remark := range *p.remarks {
+		c.report.Addf(config.Warning, pos, "%s", remark)
+	}
 	if f.occurrences != nil {
 		t.matches = anyOccurrence(f, t.matches)
 	}
@@ -77,10 +83,10 @@ func (t *test) match(method string, p *patterns) error {
 		return build(t, p)
 	}
 	cased := &test{fetch: t.fetch}
-	if err := build(cased, &patterns{files: p.files[:p.casedFiles]}); err != nil {
+	if err := build(cased, &patterns{files: p.files[:p.casedFiles], remarks: p.remarks}); err != nil {
 		return err
 	}
-	err := build(t, &patterns{ignoreCase: true, words: p.words, files: p.files[p.casedFiles:]})
+	err := build(t, &patterns{ignoreCase: true, words: p.words, files: p.files[p.casedFiles:], remarks: p.remarks})
 	uncased := t.matches
 	t.matches = func(tx *Transaction) bool { return cased.matches(tx) || uncased(tx) }
 	return err
@@ -111,7 +117,7 @@ func anyOccurrence(f *fetch, matches func(*Transaction) bool) func(*Transaction)
 }
 
 func parsePatterns(words []string) (*patterns, error) {
-	p := &patterns{}
+	p := &patterns{remarks: &[]string{}}
 	for ; len(words) > 0 && len(words[0]) == 2 && words[0][0] == '-' && words[0][1] > '9'; words = words[1:] {
 		switch flag := words[0]; {
 		case flag == "-n": // which forbids DNS in patterns, as Stickler always does
@@ -152,18 +158,25 @@ func (p *patterns) each(add func(pattern string) error) error {
 		if err != nil {
 			return err
 		}
-		n := 0
+		n, found, spaced := 0, false, 0
 		for line := range strings.Lines(string(text)) {
 			n++
 			switch line = strings.TrimRight(strings.TrimLeft(line, " \t"), "\r\n"); {
 			case strings.Contains(line, "\r"):
 				err = fmt.Errorf(`a carriage return ("\r") stands inside the line; save the file with LF or CRLF line ends`)
 			case line != "" && line[0] != '#':
-				err = add(line)
+				if found, err = true, add(line); spaced == 0 && p.isText && strings.TrimRight(line, " \t") != line {
+					spaced = n
+				}
 			}
 			if err != nil {
 				return fmt.Errorf("in %q at line %d, %w", path, n, err)
 			}
+		}
+		if !found {
+			*p.remarks = append(*p.remarks, fmt.Sprintf("%q holds no pattern, so it matches nothing; check that it was written whole", path))
+		} else if spaced != 0 {
+			*p.remarks = append(*p.remarks, fmt.Sprintf("in %q, line %d ends in a space, which counts as part of its pattern; remove it unless that is meant", path, spaced))
 		}
 	}
 	return nil

@@ -37,6 +37,7 @@ func (t *test) matchText(p *patterns, accepts func([]byte) bool) {
 }
 
 func (p *patterns) eachText(add func([]byte)) error {
+	p.isText = true
 	return p.each(func(pattern string) error {
 		text := []byte(pattern)
 		if p.ignoreCase {
@@ -82,6 +83,7 @@ func matchExpressions(t *test, p *patterns) error {
 	t.matchText(&patterns{}, func(text []byte) bool {
 		return slices.ContainsFunc(list, func(re *regexp.Regexp) bool { return re.Match(text) })
 	})
+	p.isText = true
 	return p.each(func(pattern string) error {
 		flags := ""
 		if p.ignoreCase {

@@ -24,6 +24,7 @@ func (c *sectionCompiler) warn() {
 	}
 	c.warnOfEarlySlots()
 	c.warnOfSourceSetters()
+	c.warnOfAcceptedProxies()
 	if c.section.Kind == config.Frontend && len(c.frontend.routes) == 0 && !c.frontend.answersItself() {
 		c.report.Addf(config.Warning, c.section.Pos, "frontend %q has no backend, so it answers 503; add a \"default_backend\" line", c.section.Name)
 	}
@@ -83,6 +84,23 @@ func (c *sectionCompiler) warnOfSourceSetters() {
 		}
 		if f.trust == nil && firstUse >= 0 && rules[firstUse].Line < rule.Line {
 			c.report.Addf(config.Warning, rule.Pos, `"set-src" comes after the rule at line %d has used a table, so the proxy is counted and not its client; move it up`, rules[firstUse].Line)
+		}
+	}
+}
+
+// warnOfAcceptedProxies finds an exemption that, by covering a trusted proxy, covers all of its clients.
+func (c *sectionCompiler) warnOfAcceptedProxies() {
+	f := &c.frontend
+	for i, rule := range f.connection {
+		if f.trust == nil || rule.outcome != accept || rule.usesTable || !slices.ContainsFunc(f.connection[i+1:], func(later *Rule) bool { return later.usesTable }) {
+			continue
+		}
+		for proxies := range f.trust.proxies.AllSorted() {
+			peer := proxies.Addr()
+			if rule.holds(&Transaction{state: state{Client: peer, front: f, session: &Session{Link: Link{Peer: peer}}, mode: probing, atSocket: true}}) {
+				c.report.Addf(config.Warning, rule.Pos, `this "accept" holds for the trusted proxy %s, so its clients skip the table rules after it; move those up, or into "tcp-request session"`, peer)
+				return
+			}
 		}
 	}
 }
