@@ -27,6 +27,8 @@ type Ban struct {
 	GPC0   uint32
 	// End is the zero time for never.
 	End time.Time
+	// Offence numbers the client's bans from 1, in a table that escalates.
+	Offence uint32
 	// Rule is the rule's text and position.
 	Rule string
 	// Counter is empty unless the rule held a counter's Reading against a Threshold.
@@ -68,7 +70,7 @@ func (p *Proxy) exportEvent(e watch.Event) (event Event) {
 	case *watch.Banned:
 		event.Ban = &Ban{
 			Table: e.Table.Config().Name, Key: p.keying.FormatEither(e.Key, e.Table.Hashed()), Client: e.Client.String(),
-			GPC0: e.GPC0, End: wall.ToWall(e.End), Rule: e.Rule.Reason,
+			GPC0: e.GPC0, Offence: e.Offence, End: wall.ToWall(e.End), Rule: e.Rule.Reason,
 			Counter: e.Counter, Reading: e.Reading, Threshold: e.Threshold,
 			Method: e.Method, Host: e.Host, Path: e.Path, UserAgent: e.Agent,
 		}
@@ -87,8 +89,8 @@ type Refusals struct {
 	Key      string
 	Rejected bool
 	Count    uint64
-	// Rule refused the client last, because of Table if that is not empty.
-	Rule, Table string
+	// Rule refused the client last, because of Table or List if one is not empty.
+	Rule, Table, List string
 }
 
 // TakeRefusals returns every refusal since the last call: those of up to limit
@@ -96,14 +98,13 @@ type Refusals struct {
 func (p *Proxy) TakeRefusals(limit int) (list []Refusals) {
 	clients, denied, rejected := p.relay.Watch.Take()
 	rest := map[bool]uint64{false: denied, true: rejected}
-	byCount := func(a, b watch.Client) int { return cmp.Compare(clients[b].Count, clients[a].Count) }
-	for i, client := range slices.SortedFunc(maps.Keys(clients), byCount) {
+	for i, client := range mostRefusedFirst(clients) {
 		r := clients[client]
 		if i >= limit {
 			rest[client.Rejected] += r.Count
 			continue
 		}
-		list = append(list, Refusals{Key: p.keying.FormatEither(client.Key, client.Hashed), Rejected: client.Rejected, Count: r.Count, Rule: r.Rule.Reason, Table: tableName(r.Table)})
+		list = append(list, Refusals{Key: p.keying.FormatEither(client.Key, client.Hashed), Rejected: client.Rejected, Count: r.Count, Rule: r.Rule.Reason, Table: tableName(r.Table), List: r.List})
 	}
 	for _, kind := range []bool{false, true} {
 		if rest[kind] > 0 {
@@ -111,4 +112,32 @@ func (p *Proxy) TakeRefusals(limit int) (list []Refusals) {
 		}
 	}
 	return list
+}
+
+func mostRefusedFirst(clients map[watch.Client]watch.Refusals) []watch.Client {
+	return slices.SortedFunc(maps.Keys(clients), func(a, b watch.Client) int { return cmp.Compare(clients[b].Count, clients[a].Count) })
+}
+
+// Spared counts the refusals of one client that a threshold's dry run has held back.
+type Spared struct {
+	Table, Key string
+	Count      uint64
+	// Rule would have refused or flagged the client last, because its Counter's
+	// Reading met the Value of the threshold with this ID.
+	Rule, ID, Counter string
+	Reading, Value    int64
+}
+
+// TakeSpared returns what dry runs have held back since the last call, the
+// most first, and how much more there was for clients past the limit on naming them.
+func (p *Proxy) TakeSpared() (list []Spared, unnamed uint64) {
+	clients, unnamed, _ := p.relay.Watch.Spared.Take()
+	for _, client := range mostRefusedFirst(clients) {
+		r, t := clients[client], client.Threshold
+		list = append(list, Spared{
+			Table: tableName(r.Table), Key: p.keying.FormatEither(client.Key, client.Hashed), Count: r.Count,
+			Rule: r.Rule.Reason, ID: t.ID, Counter: t.Counter().String(), Reading: r.Reading, Value: t.Value(),
+		})
+	}
+	return list, unnamed
 }

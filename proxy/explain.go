@@ -30,6 +30,9 @@ func (p *Proxy) Key(text string) (string, error) {
 	key, err := p.keying.Parse(text)
 	switch {
 	case err == nil:
+		if addr, err := netip.ParseAddr(text); err == nil {
+			key = p.lists.Key(p.keying, addr.Unmap().WithZone(""), clock.Now())
+		}
 		return p.keying.Format(key), nil
 	case stick.IsHashedForm(text) || slices.ContainsFunc(p.Tables(), (*Table).Hashed):
 		return stick.FormatHashed(p.keying.ParseHashed(text)), nil
@@ -38,7 +41,7 @@ func (p *Proxy) Key(text string) (string, error) {
 }
 
 // Blocks returns the rule, if any, that each frontend refuses an address with
-// while its counters are as they are now. Nothing is counted or changed.
+// while its counters are as they are now, deny lists aside. Nothing is counted or changed.
 func (p *Proxy) Blocks(address netip.Addr) (blocks []Block) {
 	g := p.current.Load()
 	for _, s := range g.config.Sections {

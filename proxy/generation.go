@@ -28,7 +28,7 @@ type generation struct {
 // load compiles a config against the tables that it can take over. It changes nothing.
 func (p *Proxy) load(text string, report *config.Report) *generation {
 	g := &generation{config: config.Parse(p.name, text, report)}
-	setting := rules.Setting{Tables: map[string]*stick.Table{}, Keying: p.keying, Trust: p.trust}
+	setting := rules.Setting{Tables: map[string]*stick.Table{}, Keying: p.keying, Trust: p.trust, Lists: &p.lists, DryRun: p.dryRun}
 	for _, s := range g.config.Sections {
 		if s.Table != nil {
 			table := p.tableFor(s.Table)
@@ -42,7 +42,7 @@ func (p *Proxy) load(text string, report *config.Report) *generation {
 	}
 	g.program = rules.Compile(g.config, setting, report)
 	for _, t := range g.program.Thresholds {
-		g.thresholds = append(g.thresholds, &Threshold{t})
+		g.thresholds = append(g.thresholds, &Threshold{t, p})
 	}
 	return g
 }
@@ -54,7 +54,7 @@ func (p *Proxy) tableFor(defined *config.Table) *Table {
 	}
 	table, w := stick.New(defined.Config), p.relay.Watch
 	table.OnBanEnd = func(r stick.Record, why stick.Ending) { w.Offer(&watch.Ended{Table: table, Record: r, Why: why}) }
-	return &Table{table: table, keying: p.keying}
+	return &Table{table: table, keying: p.keying, lists: &p.lists}
 }
 
 // activate puts g in force, but for its listeners. It cannot fail.
@@ -65,8 +65,8 @@ func (p *Proxy) activate(g *generation) {
 		before[t.threshold.ID] = t.threshold
 	}
 	for _, t := range g.program.Thresholds {
-		if old := before[t.ID]; old != nil && old.FileValue == t.FileValue {
-			t.Set(old.Value())
+		if old := before[t.ID]; old != nil {
+			t.Succeed(old)
 		}
 	}
 	tables := g.tables

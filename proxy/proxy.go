@@ -43,6 +43,8 @@ type Options struct {
 	// X-Forwarded-For. If there are any, nobody else can, whatever the config says.
 	TrustedProxies []netip.Prefix
 	ClientIPHeader string
+	// DryRun holds every threshold in dry run.
+	DryRun bool
 	// AccessLog gets a line for each request and each rejected connection.
 	AccessLog io.Writer
 	Log       *slog.Logger
@@ -53,6 +55,8 @@ type Proxy struct {
 	name    string
 	keying  stick.Keying
 	trust   *rules.Trust
+	lists   rules.Lists
+	dryRun  bool
 	relay   *relay.Relay
 	fleet   *upstream.Fleet
 	current atomic.Pointer[generation]
@@ -82,6 +86,7 @@ func New(options Options) (*Proxy, []Problem) {
 	w := watch.New()
 	p := &Proxy{
 		name:   options.ConfigName,
+		dryRun: options.DryRun,
 		keying: stick.Keying{IPv6Bits: cmp.Or(options.IPv6Prefix, 64), Salt: &stick.Salt{}},
 		trust:  rules.NewTrust(options.TrustedProxies, options.ClientIPHeader),
 		relay:  &relay.Relay{PrivateCookies: AdminCookie, Watch: w, Log: cmp.Or(options.Log, slog.Default())},
@@ -128,6 +133,9 @@ func (p *Proxy) Banned() (n int) {
 	}
 	return n
 }
+
+// DryRun reports whether its Options hold every threshold in dry run.
+func (p *Proxy) DryRun() bool { return p.dryRun }
 
 // Thresholds returns the thresholds, section by section.
 func (p *Proxy) Thresholds() []*Threshold { return p.current.Load().thresholds }
@@ -191,6 +199,8 @@ type Totals struct {
 	Failed uint64
 	// Untracked counts the requests for which a trusted proxy named no client.
 	Untracked uint64
+	// Spared counts the requests and connections that a dry run has let off.
+	Spared uint64
 	// LogLinesDropped counts what the access log could not keep up with.
 	LogLinesDropped uint64
 	// EventsDropped counts what Watch could not keep up with.
@@ -205,7 +215,7 @@ func (p *Proxy) Totals() Totals {
 		Accepted: t.Accepted.Load(), Rejected: t.Rejected.Load(), Shed: t.Shed.Load(),
 		BadProxyHeaders: t.BadProxyHeaders.Load(), FailedHandshakes: t.FailedHandshakes.Load(), ResetFloods: t.ResetFloods.Load(),
 		Passed: t.Passed.Load(), Denied: t.Denied.Load(), Invalid: t.Invalid.Load(), Failed: t.Failed.Load(),
-		EventsDropped: p.relay.Watch.Lost(),
+		EventsDropped: p.relay.Watch.Lost(), Spared: p.relay.Watch.SparedInAll.Load(),
 	}
 	if p.relay.AccessLog != nil {
 		totals.LogLinesDropped = p.relay.AccessLog.Dropped()

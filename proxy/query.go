@@ -20,6 +20,8 @@ type Entry struct {
 	Record
 	// Banned is whether GPC0 has reached the table's BanAt.
 	Banned bool
+	// Allowed is whether an allowlist holds the client, so that no ban applies to it.
+	Allowed bool
 	// Counters holds the reading of each stored counter, by its name.
 	Counters map[string]uint32
 }
@@ -63,40 +65,60 @@ type QueryError struct {
 
 func (e *QueryError) Error() string { return e.Err.Error() }
 
-func (t *Table) scan(f Filter, visit func(*stick.Entry)) (err error) {
-	var within netip.Prefix
-	if f.Range != "" && !t.Hashed() {
-		if within, err = stick.ParseRange(f.Range); err != nil {
-			return &QueryError{"Range", err}
+// selection is a Filter, parsed.
+type selection struct {
+	flagged *bool
+	inRange func(stick.Key) bool
+	keys    []stick.Key // nil for all
+}
+
+func (t *Table) parseFilter(f Filter) (s selection, err error) {
+	s = selection{flagged: f.Flagged, inRange: func(stick.Key) bool { return true }}
+	if f.Range != "" && t.Hashed() {
+		named := t.keying.ParseHashed(f.Range)
+		s.inRange = func(key stick.Key) bool { return key == named || key.HasHint(f.Range) }
+	} else if f.Range != "" {
+		within, err := stick.ParseRange(f.Range)
+		if err != nil {
+			return s, &QueryError{"Range", err}
+		}
+		s.inRange = func(key stick.Key) bool { return within.Overlaps(t.keying.Prefix(key)) }
+	}
+	if f.Keys != nil {
+		s.keys = make([]stick.Key, len(f.Keys))
+	}
+	for i, text := range f.Keys {
+		if s.keys[i], err = t.findKey(text); err != nil {
+			return s, &QueryError{"Keys", err}
 		}
 	}
-	inRange := func(key stick.Key) bool { return within.Overlaps(t.keying.Prefix(key)) }
-	if t.Hashed() {
-		named := t.keying.ParseHashed(f.Range)
-		inRange = func(key stick.Key) bool { return key == named || key.HasHint(f.Range) }
+	slices.SortFunc(s.keys, stick.Key.Compare)
+	s.keys = slices.Compact(s.keys)
+	return s, nil
+}
+
+func (t *Table) scan(f Filter, visit func(*stick.Entry)) error {
+	s, err := t.parseFilter(f)
+	if err == nil {
+		t.scanSelection(s, visit)
 	}
+	return err
+}
+
+func (t *Table) scanSelection(s selection, visit func(*stick.Entry)) {
 	matching := func(e *stick.Entry) {
-		if (f.Flagged == nil || *f.Flagged == (e.GPC0 > 0)) && (f.Range == "" || inRange(e.Key)) {
+		if (s.flagged == nil || *s.flagged == (e.GPC0 > 0)) && s.inRange(e.Key) {
 			visit(e)
 		}
 	}
-	if f.Keys == nil {
-		t.table.Scan(f.Flagged != nil && *f.Flagged, clock.Now(), matching)
-		return nil
+	if s.keys == nil {
+		t.table.Scan(s.flagged != nil && *s.flagged, clock.Now(), matching)
 	}
-	keys := make([]stick.Key, len(f.Keys))
-	for i, text := range f.Keys {
-		if keys[i], err = t.parseKey(text); err != nil {
-			return &QueryError{"Keys", err}
-		}
-	}
-	slices.SortFunc(keys, stick.Key.Compare)
-	for _, key := range slices.Compact(keys) {
+	for _, key := range s.keys {
 		if e, found := t.table.Get(key, clock.Now()); found {
 			matching(&e)
 		}
 	}
-	return nil
 }
 
 // Records returns the record of each entry that matches f, in no order.
@@ -202,7 +224,8 @@ func (t *Table) List(q Query) (page Page, err error) {
 }
 
 func (t *Table) exportEntry(e *stick.Entry, wall clock.Wall) Entry {
-	entry := Entry{Record: t.exportRecord(&e.Record, wall), Banned: t.table.Bans(e.GPC0), Counters: map[string]uint32{}}
+	entry := Entry{Record: t.exportRecord(&e.Record, wall), Counters: map[string]uint32{}}
+	entry.Banned, entry.Allowed = t.table.Bans(e.GPC0, e.Source), allows(t.lists, t.keying, t.table, e.Key)
 	for c := range t.table.Config().Stored.All {
 		entry.Counters[c.String()] = e.Values[c]
 	}

@@ -28,13 +28,15 @@ type Record struct {
 	End time.Time
 	// Sliding is whether each attempt moves End.
 	Sliding bool
+	// Length is how far past the attempt it moves End. Zero is the table's expiry.
+	Length  time.Duration
 	Refused uint64
 }
 
 func (t *Table) exportRecord(r *stick.Record, wall clock.Wall) Record {
 	record := Record{
 		Key: t.formatKey(r.Key), GPC0: r.GPC0, Source: sourceNames[r.Source], Reason: r.Reason,
-		LastSeen: wall.ToWall(r.Seen), End: wall.ToWall(r.End), Sliding: r.Sliding, Refused: r.Refused,
+		LastSeen: wall.ToWall(r.Seen), End: wall.ToWall(r.End), Sliding: r.Sliding, Length: r.Length, Refused: r.Refused,
 	}
 	if r.GPC0 > 0 {
 		record.Since = wall.ToWall(r.Since)
@@ -49,7 +51,7 @@ func (t *Table) importRecord(r *Record, wall clock.Wall) (record stick.Record, o
 	record = stick.Record{
 		Key: key, GPC0: r.GPC0, Source: stick.SourceAdmin, Reason: r.Reason,
 		Since: wall.FromWall(r.Since), Seen: wall.FromWall(r.LastSeen), End: wall.FromWall(r.End),
-		Sliding: r.Sliding, Refused: r.Refused,
+		Sliding: r.Sliding, Length: r.Length, Refused: r.Refused,
 	}
 	if r.Source == SourceRule {
 		record.Source = stick.SourceRule

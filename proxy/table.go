@@ -1,10 +1,12 @@
 package proxy
 
 import (
+	"net/netip"
 	"time"
 
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/stick"
 )
 
@@ -16,6 +18,7 @@ const MaxDuration = config.MaxDuration
 type Table struct {
 	table  *stick.Table
 	keying stick.Keying
+	lists  *rules.Lists
 }
 
 // Timing is the part of a table's definition that can change while it runs.
@@ -96,8 +99,8 @@ func (t *Table) SetTiming(timing Timing) {
 	t.table.SetTiming(next, clock.Now())
 }
 
-// Bans reports whether a client with this gpc0 is banned.
-func (t *Table) Bans(gpc0 uint32) bool { return t.table.Bans(gpc0) }
+// Bans reports whether a preset with this gpc0 is a ban.
+func (t *Table) Bans(gpc0 uint32) bool { return t.table.Bans(gpc0, stick.SourceAdmin) }
 
 // Key returns the key under which an address or a string is counted, or an error
 // that says why the text is no key of this table. A string's key is a hint of it
@@ -118,6 +121,19 @@ func (t *Table) parseKey(text string) (stick.Key, error) {
 		return t.keying.ParseHashed(text), nil
 	}
 	return t.keying.Parse(text)
+}
+
+// findKey is parseKey, but for an allowed address that is counted apart from its network.
+func (t *Table) findKey(text string) (stick.Key, error) {
+	if addr, err := netip.ParseAddr(text); err == nil && !t.Hashed() {
+		return t.lists.Key(t.keying, addr.Unmap().WithZone(""), clock.Now()), nil
+	}
+	return t.parseKey(text)
+}
+
+// allows reports whether an allowlist holds every address that is counted under key.
+func allows(lists *rules.Lists, keying stick.Keying, table *stick.Table, key stick.Key) bool {
+	return !table.Hashed() && lists.Allows(keying.Prefix(key), clock.Now())
 }
 
 func (t *Table) formatKey(key stick.Key) string { return t.keying.FormatEither(key, t.Hashed()) }
@@ -157,12 +173,29 @@ func (t *Table) Preset(records []Record) (before []uint32) {
 	return before
 }
 
-// Clear removes the entries that match f, and calls cleared for each. Their
-// removal stays unsaved until MarkSaved.
+// Clear removes the entries that match f, and calls cleared for each. It forgives
+// their offences, and those of matching clients that have no entry. The removals
+// stay unsaved until MarkSaved and MarkOffencesSaved.
 func (t *Table) Clear(f Filter, cleared func(key string, gpc0 uint32)) error {
-	return t.scan(f, func(e *stick.Entry) {
-		if t.table.Clear(e.Key, clock.Now()) {
+	s, err := t.parseFilter(f)
+	if err != nil {
+		return err
+	}
+	t.scanSelection(s, func(e *stick.Entry) {
+		if t.table.Forgive(e.Key); t.table.Clear(e.Key, clock.Now()) {
 			cleared(t.formatKey(e.Key), e.GPC0)
 		}
 	})
+	if f.Flagged != nil {
+		return nil
+	}
+	if f.Keys == nil {
+		t.table.ForgiveAll(s.inRange)
+	}
+	for _, key := range s.keys {
+		if s.inRange(key) {
+			t.table.Forgive(key)
+		}
+	}
+	return nil
 }

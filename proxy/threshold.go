@@ -11,7 +11,10 @@ import (
 )
 
 // Threshold is a rule's comparison of a table counter with a number.
-type Threshold struct{ threshold *rules.Threshold }
+type Threshold struct {
+	threshold *rules.Threshold
+	proxy     *Proxy
+}
 
 // ThresholdInfo describes a Threshold.
 type ThresholdInfo struct {
@@ -24,11 +27,17 @@ type ThresholdInfo struct {
 	Counter, Table string
 	// Position is the file and line.
 	Position string
+	// DryRun is what SetDryRun set. AllDryRun is whether Options hold the threshold in dry run anyway.
+	DryRun, AllDryRun bool
+	// Spared counts the requests and connections that its dry run has let off.
+	Spared uint64
 }
 
 // Info describes the threshold as it is now.
 func (t *Threshold) Info() ThresholdInfo {
+	own, all := t.threshold.DryRun()
 	return ThresholdInfo{
+		DryRun: own, AllDryRun: all, Spared: t.threshold.Spared(),
 		ID: t.threshold.ID, Fetch: t.threshold.Fetch, Operator: t.threshold.Operator(),
 		Value: t.threshold.Value(), FileValue: t.threshold.FileValue,
 		Counter: t.threshold.Counter().String(), Table: tableName(t.threshold.Table()), Position: t.threshold.Where(),
@@ -38,6 +47,10 @@ func (t *Threshold) Info() ThresholdInfo {
 // Set changes the number for the very next request. Calls on one Proxy's
 // thresholds must not overlap.
 func (t *Threshold) Set(value int64) { t.threshold.Set(value) }
+
+// SetDryRun starts or ends a dry run, in which rules neither refuse nor flag a
+// client because of the threshold. Calls must not overlap with each other or with Set.
+func (t *Threshold) SetDryRun(dry bool) { t.threshold.SetDryRun(dry) }
 
 // Holds reports whether a reading would meet the threshold if its number were value.
 func (t *Threshold) Holds(reading uint32, value int64) bool {
@@ -52,13 +65,16 @@ type Share struct {
 }
 
 // Distribution returns how the threshold's counter reads across the present
-// clients, lowest reading first.
+// clients that no allowlist holds, lowest reading first.
 func (t *Threshold) Distribution() []Share {
 	shares, counter := map[uint32]Share{}, t.threshold.Counter()
 	for _, table := range t.threshold.Tables() {
 		table.Scan(false, clock.Now(), func(e *stick.Entry) {
+			if allows(&t.proxy.lists, t.proxy.keying, table, e.Key) {
+				return
+			}
 			share := shares[e.Values[counter]]
-			if share.Reading = e.Values[counter]; table.Bans(e.GPC0) {
+			if share.Reading = e.Values[counter]; table.Bans(e.GPC0, e.Source) {
 				share.Banned++
 			} else {
 				share.Clients++

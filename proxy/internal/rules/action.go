@@ -19,6 +19,7 @@ type action struct {
 	// reply is nil if the answer is the error page for the rule's status.
 	reply         func(*Transaction) *http1.Reply
 	countsAsError bool
+	flags         *counterFetch // the general-purpose counter that it raises or sets, if any
 }
 
 // actionBuilder takes the arguments that it knows, fills in the rule and returns the others.

@@ -69,7 +69,7 @@ func (c *sectionCompiler) onSlot(rule *Rule, access counterAccess) error {
 	}
 	f := &counterFetch{counterAccess: access, slot: n}
 	c.counters = append(c.counters, placedFetch{rule.Pos, &fetch{word: c.action, counter: f}})
-	rule.effect, rule.usesTable = func(t *Transaction) { f.sample(t) }, true
+	rule.effect, rule.usesTable, rule.flags = func(t *Transaction) { f.sample(t) }, true, f
 	return atMost(1, c.callArgs)
 }
 

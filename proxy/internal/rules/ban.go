@@ -18,6 +18,8 @@ type Ban struct {
 	Rule   *Rule
 	GPC0   uint32
 	End    clock.Time
+	// Offence numbers the client's bans from 1, in a table that escalates.
+	Offence uint32
 	// Counter is empty unless the rule had held a counter's Reading against a Threshold.
 	Counter            string
 	Reading, Threshold int64
@@ -39,12 +41,12 @@ func raiseGPC0(t *Transaction, s *slot) uint32 {
 	if t.mode != counting {
 		return s.table.Read(s.key, stick.GPC0, t.now) + 1
 	}
-	gpc0 := s.table.Raise(s.key, t.rule.Reason, t.now)
-	if gpc0 != s.table.BanAt() {
+	gpc0, banned := s.table.Raise(s.key, t.rule.Reason, t.now)
+	if !banned {
 		return gpc0
 	}
 	entry, _ := s.table.Get(s.key, t.now)
-	ban := Ban{Table: s.table, Key: s.key, Client: t.Client, Rule: t.rule, GPC0: gpc0, End: entry.End}
+	ban := Ban{Table: s.table, Key: s.key, Client: t.Client, Rule: t.rule, GPC0: gpc0, End: entry.End, Offence: s.table.Offences(s.key, t.now)}
 	for _, r := range t.readings.list[:t.readings.n] {
 		// A reading that time will undo is what the client is being banned for.
 		if f := r.test.fetch.counter; f.counter != stick.GPC0 && r.fallsBackAt() >= 0 {
@@ -92,18 +94,24 @@ func (t *Transaction) anyRequest() *http1.Request {
 	return t.request
 }
 
-// Banned reports whether the client of a request that passed is banned by now,
-// in a table that its rules track or read. It only reads the Transaction.
+// Banned reports whether the client of a request that passed is banned by now: on
+// a deny list, or in a table that its rules track or read. It only reads the Transaction.
 func (t *Transaction) Banned(now clock.Time) bool {
-	banned := func(table *stick.Table, key stick.Key) bool {
-		return table != nil && table.BanAt() != 0 && table.Bans(table.Read(key, stick.GPC0, now))
+	if s := t.front.lists.standing(t.Client, now); s != (standing{}) && !t.anonymous {
+		return !s.allowed
+	}
+	banned := func(table *stick.Table, key stick.Key) (is bool) {
+		if table != nil && table.BanAt() != 0 {
+			_, is = table.Banned(key, now)
+		}
+		return is
 	}
 	for _, s := range t.slots {
 		if banned(s.table, s.key) {
 			return true
 		}
 	}
-	for _, l := range [...]*lists{&t.front.lists, t.backend} {
+	for _, l := range [...]*ruleSet{&t.front.ruleSet, t.backend} {
 		for _, table := range l.bySource {
 			if !t.anonymous && banned(table, t.key) {
 				return true

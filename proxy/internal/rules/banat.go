@@ -1,17 +1,15 @@
 package rules
 
 import (
+	"cmp"
 	"math"
 
 	"stickler/proxy/internal/stick"
 )
 
-// updateBanAt tells each table the lowest gpc0 that a rule refuses.
+// updateBanAt tells each table the lowest gpc0 that a rule refuses. A dry threshold counts for presets only.
 func (p *Program) updateBanAt() {
-	if !p.active.Load() {
-		return
-	}
-	banAt := map[*stick.Table]uint32{}
+	forPresets, forRules := map[*stick.Table]uint32{}, map[*stick.Table]uint32{}
 	for t := range p.refusingTests {
 		f := t.fetch.counter
 		if f == nil || f.counter != stick.GPC0 || f.change != nil {
@@ -19,13 +17,16 @@ func (p *Program) updateBanAt() {
 		}
 		lowest := t.lowestThatFlips(t.positive)
 		for _, table := range f.tables {
-			if lowest != 0 && table.Stores(stick.GPC0) && (banAt[table] == 0 || lowest < banAt[table]) {
-				banAt[table] = lowest
+			if lowest == 0 || !table.Stores(stick.GPC0) {
+				continue
+			}
+			if forPresets[table] = min(lowest, cmp.Or(forPresets[table], lowest)); !t.hasDryThreshold() {
+				forRules[table] = min(lowest, cmp.Or(forRules[table], lowest))
 			}
 		}
 	}
 	for _, table := range p.tables {
-		table.SetBanAt(banAt[table])
+		table.SetBanAt(forPresets[table], forRules[table])
 	}
 }
 

@@ -36,6 +36,11 @@ func (trust *Trust) trusts(addr netip.Addr) bool { return trust != nil && trust.
 
 func (trust *Trust) believes(addr netip.Addr) bool { return trust == nil || trust.trusts(addr) }
 
+// Overlaps reports whether p holds a trusted address.
+func (trust *Trust) Overlaps(p netip.Prefix) bool {
+	return trust != nil && trust.proxies.OverlapsPrefix(p)
+}
+
 // Believes reports whether peer may name a client in a PROXY header.
 func (f *Frontend) Believes(peer netip.Addr) bool { return f.trust.believes(peer) }
 

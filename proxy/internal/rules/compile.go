@@ -48,20 +48,24 @@ type Setting struct {
 	Tables map[string]*stick.Table
 	Keying stick.Keying
 	Trust  *Trust
+	Lists  *Lists
+	// DryRun holds every threshold in dry run.
+	DryRun bool
 }
 
 // Compile compiles cfg's rules. The Program may be activated and run only if
 // the report holds no error.
 func Compile(cfg *config.Config, setting Setting, report *config.Report) *Program {
 	c := &compiler{
-		Program: &Program{Frontends: map[*config.Section]*Frontend{}, tables: setting.Tables, defined: map[*stick.Table]stick.Config{}},
+		Program: &Program{Frontends: map[*config.Section]*Frontend{}, tables: setting.Tables, dryRun: setting.DryRun, defined: map[*stick.Table]stick.Config{}},
 		config:  cfg, report: report, ids: map[string]int{},
 		tracks: map[*Rule]tracker{}, routedTo: map[*config.Section]bool{}, tracked: map[*stick.Table]bool{},
 	}
 	sections := make([]*sectionCompiler, len(cfg.Sections))
 	for i, section := range cfg.Sections {
 		sections[i] = &sectionCompiler{compiler: c, section: section, acls: map[string]*acl{}, frontend: Frontend{
-			lists: lists{section: section, forwardFor: newForwardFor(section.ForwardFor)}, keying: setting.Keying, trust: setting.Trust,
+			ruleSet: ruleSet{section: section, forwardFor: newForwardFor(section.ForwardFor)},
+			Program: c.Program, keying: setting.Keying, trust: setting.Trust, lists: setting.Lists,
 		}}
 		if section.Table != nil {
 			c.defined[c.tables[section.Name]] = section.Table.Config
@@ -78,7 +82,7 @@ func Compile(cfg *config.Config, setting Setting, report *config.Report) *Progra
 	for i, s := range sections {
 		for r := range s.frontend.routes {
 			if route := &s.frontend.routes[r]; route.backend != i { // a listen section's rules run once
-				route.lists, route.Refuses = &sections[route.backend].frontend.lists, refusesAll[route.backend]
+				route.ruleSet, route.Refuses = &sections[route.backend].frontend.ruleSet, refusesAll[route.backend]
 				c.routedTo[sections[route.backend].section] = true
 			}
 		}
@@ -91,11 +95,12 @@ func Compile(cfg *config.Config, setting Setting, report *config.Report) *Progra
 		s.bindTables()
 		s.warn()
 	}
+	c.findCauses()
 	return c.Program
 }
 
 // refusesAll reports whether a backend is one that only turns clients away.
-func (l *lists) refusesAll() bool {
+func (l *ruleSet) refusesAll() bool {
 	for _, list := range [][]*Rule{l.content, l.request} {
 		for _, rule := range list {
 			if rule.Refuses && len(rule.clauses) == 0 {
@@ -209,7 +214,7 @@ func (c *sectionCompiler) compileRoute(name string, words []string) {
 	} else if !declared {
 		c.report.Addf(config.Error, c.line.Pos, "there is no backend %q; %s", name, config.SuggestName(name, c.config.Backends, "declare it"))
 	}
-	c.frontend.routes = append(c.frontend.routes, route{c.newRule(onRequest, conditionWords), backend, noLists})
+	c.frontend.routes = append(c.frontend.routes, route{c.newRule(onRequest, conditionWords), backend, noRules})
 }
 
 func (c *compiler) table(name string) (*stick.Table, error) {

@@ -56,6 +56,7 @@ func (t *Transaction) explain(v *Verdict) {
 		}
 	}
 	if v.Table != nil {
+		t.outlastCauses(v)
 		return
 	}
 	for _, r := range readings {
@@ -71,8 +72,50 @@ func (t *Transaction) explain(v *Verdict) {
 // refuse reports whether the client is banned where a reading came from, and until when.
 func (t *Transaction) refuse(r reading) (end clock.Time, banned bool) {
 	if t.mode != counting {
-		e, _ := r.table.Get(r.key, t.now)
-		return e.End, r.table.Bans(e.GPC0)
+		return r.table.Banned(r.key, t.now)
 	}
 	return r.table.Refuse(r.key, t.now)
+}
+
+// findCauses notes the limits that a rule reads in one table to flag a client in
+// another. The ban's end does not reset those, so a client must wait them out too.
+func (p *Program) findCauses() {
+	p.causes = map[*stick.Table][]*test{}
+	for _, rule := range p.rules {
+		var limits []*test
+		var flagged []*stick.Table
+		if rule.flags != nil {
+			flagged = append(flagged, rule.flags.tables...)
+		}
+		for a := range rule.acls {
+			for _, t := range a.tests[:min(len(a.tests), maxCauses)] {
+				if f := t.fetch.counter; f != nil && f.increments {
+					flagged = append(flagged, f.tables...)
+				} else if f != nil && f.counter.IsRate() && len(f.tables) == 1 {
+					limits = append(limits, t)
+				}
+			}
+		}
+		for _, table := range flagged {
+			for _, limit := range limits {
+				other, known := limit.fetch.counter.tables[0], p.causes[table]
+				if other != table && other.Hashed() == table.Hashed() && len(known) < maxCauses && !slices.Contains(known, limit) {
+					p.causes[table] = append(known, limit)
+				}
+			}
+		}
+	}
+}
+
+// maxCauses bounds the lookups that one refusal costs.
+const maxCauses = 8
+
+func (t *Transaction) outlastCauses(v *Verdict) {
+	for _, limit := range t.front.causes[v.Table] {
+		f := limit.fetch.counter
+		next := int64(f.tables[0].Read(v.Key, f.counter, t.now)) + 1
+		if r := (reading{test: limit, sample: next}); limit.accepts(next) != limit.accepts(0) {
+			v.Until = max(v.Until, f.tables[0].FallsTo(v.Key, f.counter, r.fallsBackAt(), t.now))
+		}
+	}
 }

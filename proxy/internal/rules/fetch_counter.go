@@ -153,7 +153,7 @@ func (c *sectionCompiler) compileCounterFetch(access counterAccess, slot int, ar
 	return &fetch{integer: f.sample, counter: f, usesTable: true}, err
 }
 
-// sample reads 0 for a client that has no key, as for one that has no entry.
+// sample reads 0 for a client that is allowed or has no key, as for one that has no entry.
 func (f *counterFetch) sample(t *Transaction) (int64, bool) {
 	at, known := slot{table: f.table}, true
 	switch {
@@ -173,10 +173,11 @@ func (f *counterFetch) sample(t *Transaction) (int64, bool) {
 	switch t.lastRead = at; {
 	case !at.table.Stores(f.counter) && !f.increments:
 		return 0, false
-	case !known:
+	case !known || t.allowed:
 		t.lastRead.table = nil
 		return 0, true
 	case f.change != nil:
+		t.flags = t.flags || f.increments
 		return int64(f.change(t, &t.lastRead)), true
 	}
 	return int64(at.table.Read(at.key, f.counter, t.now)), true
@@ -231,7 +232,7 @@ func tableConverters() map[string]converter {
 	all := map[string]converter{"in_table": lookUp(func(f *fetch, table *stick.Table, key keyGetter) {
 		f.boolean = true
 		f.becomeInteger(mapped(key, func(t *Transaction, key stick.Key) (int64, bool) {
-			if _, found := table.Get(key, t.now); found {
+			if _, found := table.Get(key, t.now); found && !t.allowed {
 				return 1, true
 			}
 			return 0, true

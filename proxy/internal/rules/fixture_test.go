@@ -86,7 +86,7 @@ func tryFixture(lines string, trusted []netip.Prefix) (*fixture, []config.Proble
 			tables[s.Name] = stick.New(s.Table.Config)
 		}
 	}
-	program := Compile(cfg, Setting{tables, keying, NewTrust(trusted, "")}, &report)
+	program := Compile(cfg, Setting{Tables: tables, Keying: keying, Trust: NewTrust(trusted, ""), Lists: &Lists{}}, &report)
 	if report.Failed() {
 		return nil, report.Problems()
 	}

@@ -23,9 +23,10 @@ var operatorNames = []string{eq: "eq", ge: "ge", gt: "gt", le: "le", lt: "lt"}
 
 // comparison holds a sample against a number, which a Threshold may change.
 type comparison struct {
-	operator operator
-	low      int64
-	limit    atomic.Int64
+	operator  operator
+	low       int64
+	limit     atomic.Int64
+	threshold *Threshold // nil if the number cannot change
 }
 
 func (c *comparison) holds(sample int64) bool {
@@ -65,6 +66,9 @@ func (t *test) matchIntegers(get integerGetter, patterns []string) error {
 		sample, ok := get(tx)
 		if !ok {
 			return false
+		}
+		if tx.lenient {
+			return t.acceptsLeniently(tx, sample)
 		}
 		tx.readings.add(t, tx.lastRead, sample)
 		return t.accepts(sample)

@@ -22,6 +22,8 @@ type Program struct {
 	tables  map[string]*stick.Table
 	defined map[*stick.Table]stick.Config // as this config has them, which a table does only once it is active
 	rules   []*Rule
+	causes  map[*stick.Table][]*test // the limits in other tables for which rules flag clients in each
+	dryRun  bool                     // of every threshold
 	active  atomic.Bool
 }
 
@@ -29,11 +31,19 @@ type Program struct {
 // it and changing its thresholds leave the tables as they are.
 func (p *Program) Activate() {
 	p.active.Store(true)
-	p.updateBanAt()
+	p.update()
 }
 
-// lists holds the rules that a section has for requests, as a frontend or as a backend.
-type lists struct {
+// update follows a change of a threshold.
+func (p *Program) update() {
+	if p.active.Load() {
+		p.updateDryRun()
+		p.updateBanAt()
+	}
+}
+
+// ruleSet holds the rules that a section has for requests, as a frontend or as a backend.
+type ruleSet struct {
 	section                               *config.Section
 	content, request, redirects, response []*Rule
 	forwardFor                            *forwardFor
@@ -43,8 +53,10 @@ type lists struct {
 
 // Frontend holds the rules that a frontend's connections and requests meet.
 type Frontend struct {
-	lists
+	ruleSet
+	*Program
 	keying              stick.Keying
+	lists               *Lists
 	trust               *Trust
 	connection, session []*Rule
 	monitor             []*Rule
@@ -54,11 +66,11 @@ type Frontend struct {
 
 type route struct {
 	*Rule
-	backend int    // an index into the config's sections
-	lists   *lists // noLists if a listen section serves the request itself
+	backend int      // an index into the config's sections
+	ruleSet *ruleSet // noRules if a listen section serves the request itself
 }
 
-var noLists = &lists{section: &config.Section{}}
+var noRules = &ruleSet{section: &config.Section{}}
 
 // Rule is one line of rules.
 type Rule struct {
@@ -73,6 +85,7 @@ type Rule struct {
 	action
 	condition
 	usesTable bool
+	dry       atomic.Bool // its condition has a threshold in dry run
 }
 
 // phase is a set of the moments at which rules run.
@@ -125,6 +138,8 @@ type Verdict struct {
 	// key in it, or else its address's.
 	Table *stick.Table
 	Key   stick.Key
+	// List names the deny list that caused a refusal, if one did.
+	List string
 	// Until is when the client may come back: clock.Never if time will not help.
 	Until clock.Time
 }

@@ -47,6 +47,7 @@ type Link struct {
 type Session struct {
 	Link
 	slots slots
+	key   stick.Key // the client's, when the slots were filled
 	// forwarded is set if each request may name a client of its own. The
 	// connection rules that use a table then wait for the request.
 	forwarded bool
@@ -80,12 +81,15 @@ func (f *Frontend) connect(t *Transaction, s *Session, now clock.Time) *Verdict 
 	t.begin(f, s, now)
 	s.forwarded = f.trust.trusts(t.Client) || f.maySetSource(t)
 	t.skipsTables = s.forwarded || s.AwaitsHeader
-	ended := t.runConnectionRules()
+	ended := t.listed()
+	if ended == nil {
+		ended = t.runConnectionRules()
+	}
 	t.skipsTables = false
 	if ended != nil {
 		t.End(now)
 	} else {
-		s.slots, t.slots = t.slots, slots{}
+		s.slots, s.key, t.slots = t.slots, t.key, slots{}
 	}
 	return t.conclude(ended)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/stick"
@@ -22,6 +23,8 @@ type Threshold struct {
 	program    *Program
 	counter    *counterFetch
 	comparison *comparison
+	spared     *atomic.Uint64
+	dryRun     atomic.Bool
 }
 
 // Operator returns eq, ge, gt, le or lt.
@@ -54,7 +57,28 @@ func (t *Threshold) Value() int64 { return t.comparison.limit.Load() }
 // Set changes the number, from the next evaluation on. Calls must not overlap.
 func (t *Threshold) Set(value int64) {
 	t.comparison.limit.Store(value)
-	t.program.updateBanAt()
+	t.program.update()
+}
+
+// DryRun returns what SetDryRun set, and whether the Setting holds the threshold in dry run anyway.
+func (t *Threshold) DryRun() (own, all bool) { return t.dryRun.Load(), t.program.dryRun }
+
+// SetDryRun starts or ends a dry run. Calls must not overlap with each other or with Set.
+func (t *Threshold) SetDryRun(dry bool) {
+	t.dryRun.Store(dry)
+	t.program.update()
+}
+
+// Spared counts the requests and connections that its dry run has let off.
+func (t *Threshold) Spared() uint64 { return t.spared.Load() }
+
+// Succeed carries over what was set at runtime from the same threshold of an
+// earlier config, but for a value that the file has overtaken. It comes before Activate.
+func (t *Threshold) Succeed(old *Threshold) {
+	t.spared = old.spared
+	if t.SetDryRun(old.dryRun.Load()); old.FileValue == t.FileValue {
+		t.Set(old.Value())
+	}
 }
 
 // addThresholds makes t's comparisons adjustable, unless its fetch has a side effect.
@@ -70,10 +94,11 @@ func (c *sectionCompiler) addThresholds(t *test, aclName string) {
 		if comparison.operator == between {
 			continue
 		}
-		c.Thresholds = append(c.Thresholds, &Threshold{
+		comparison.threshold = &Threshold{
 			Pos: t.Pos, ID: c.newID(c.section.Name + "." + aclName), Fetch: t.fetch.word, FileValue: comparison.limit.Load(),
-			program: c.Program, counter: f, comparison: comparison,
-		})
+			program: c.Program, counter: f, comparison: comparison, spared: &atomic.Uint64{},
+		}
+		c.Thresholds = append(c.Thresholds, comparison.threshold)
 	}
 }
 

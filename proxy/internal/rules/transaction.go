@@ -32,7 +32,9 @@ type Transaction struct {
 	verdict  Verdict
 	bans     []Ban
 	readings readings
-	lastRead slot // where the last counter sample came from
+	spared   Spared
+	lenience Spared // the first dry threshold that has changed a result
+	lastRead slot   // where the last counter sample came from
 
 	// Each of these only grows during a transaction, so what points into it stays valid.
 	scratch   []byte
@@ -48,10 +50,11 @@ type state struct {
 	// Client is the real client's address, as far as it is known.
 	Client netip.Addr
 	key    stick.Key // Client's
-	slots  slots
+	standing
+	slots slots
 
 	front    *Frontend
-	backend  *lists
+	backend  *ruleSet
 	session  *Session
 	request  *http1.Request  // nil outside its phases
 	response *http1.Response // likewise
@@ -64,22 +67,25 @@ type state struct {
 	atSocket    bool // "src" means the peer
 	skipsTables bool
 	pending     bool // the connection rules have yet to run for this request's client
+	lenient     bool // dry thresholds read zero
+	flags       bool // a condition has reached an increment
 }
 
 func (t *Transaction) begin(f *Frontend, s *Session, now clock.Time) {
-	t.state = state{front: f, backend: noLists, session: s, slots: s.slots, now: now, mode: t.mode}
-	for i := range t.slots {
-		t.slots[i].held = false
-	}
+	t.state = state{front: f, backend: noRules, session: s, slots: s.slots, now: now, mode: t.mode}
 	t.setClient(s.Source.Addr())
+	for i := range t.slots {
+		slot := &t.slots[i]
+		if slot.held = false; slot.key == s.key {
+			slot.key = t.key // which an allowlist may have changed since
+		}
+	}
 	if cap(t.scratch) > maxKeptScratch {
 		t.scratch, t.occurrences = nil, nil
 	}
 	t.Delay, t.scratch, t.variables = 0, t.scratch[:0], t.variables[:0]
 	t.verdict.Backend = NoBackend
 }
-
-func (t *Transaction) setClient(addr netip.Addr) { t.Client, t.key = addr, t.front.keying.Key(addr) }
 
 // Untracked reports whether a trusted proxy sent the request without naming a client.
 func (t *Transaction) Untracked() bool { return t.anonymous }
@@ -97,17 +103,26 @@ func (f *Frontend) decide(t *Transaction, s *Session, request *http1.Request, no
 	if s.forwarded && f.trust.trusts(t.Client) {
 		t.findClient()
 	}
-	ended := t.runRequestRules(&f.lists, f.monitor)
+	ended := t.listed()
+	if ended == nil {
+		ended = t.runRequestRules(&f.ruleSet, f.monitor)
+	}
 	if t.pending && (ended == nil || !ended.Refuses) {
 		ended = first(t.catchUp(), ended)
 	}
 	var routed readings
 	for i := 0; ended == nil && i < len(f.routes); i++ {
-		if r := &f.routes[i]; r.holds(t) {
-			if t.verdict.Backend, t.backend = r.backend, r.lists; r.Refuses {
+		r := &f.routes[i]
+		if r.dry.Load() {
+			if spared, _ := t.spares(r.Rule, nil); spared {
+				continue
+			}
+		}
+		if r.holds(t) {
+			if t.verdict.Backend, t.backend = r.backend, r.ruleSet; r.Refuses {
 				routed = t.readings
 			}
-			ended = t.runRequestRules(r.lists, nil)
+			ended = t.runRequestRules(r.ruleSet, nil)
 			break
 		}
 	}
@@ -127,7 +142,7 @@ func first(a, b *Rule) *Rule {
 }
 
 // runRequestRules follows HAProxy, where a request is counted after the content rules.
-func (t *Transaction) runRequestRules(l *lists, monitor []*Rule) (ended *Rule) {
+func (t *Transaction) runRequestRules(l *ruleSet, monitor []*Rule) (ended *Rule) {
 	if ended = t.run(l.content); ended != nil {
 		return ended
 	}
@@ -142,7 +157,7 @@ func (t *Transaction) runRequestRules(l *lists, monitor []*Rule) (ended *Rule) {
 
 // run returns the rule that ends the client's way, if one does.
 func (t *Transaction) run(list []*Rule) *Rule {
-	for _, rule := range list {
+	for i, rule := range list {
 		switch {
 		case !rule.usesTable:
 		case t.skipsTables && rule.outcome == accept:
@@ -154,11 +169,20 @@ func (t *Transaction) run(list []*Rule) *Rule {
 				return ended
 			}
 		}
+		if rule.dry.Load() {
+			if spared, accepted := t.spares(rule, list[i+1:]); accepted {
+				return nil
+			} else if spared {
+				continue
+			}
+		}
 		if !rule.holds(t) {
 			continue
 		}
 		if t.rule = rule; rule.effect != nil {
-			rule.effect(t)
+			if rule.effect(t); t.denied != nil { // set-src has named another client
+				return t.listed()
+			}
 		}
 		if rule.outcome == accept {
 			return nil
@@ -183,7 +207,9 @@ func (t *Transaction) conclude(ended *Rule) *Verdict {
 		if ended.countsAsError {
 			t.countInSlots(stick.Error)
 		}
-		if ended.Refuses {
+		if t.denied != nil {
+			t.explainListing(v)
+		} else if ended.Refuses {
 			t.explain(v)
 		}
 	}
@@ -192,7 +218,11 @@ func (t *Transaction) conclude(ended *Rule) *Verdict {
 }
 
 func (t *Transaction) track(s *slot, counters stick.Counters) {
-	if t.mode == counting {
+	switch {
+	case t.mode != counting:
+	case t.allowed:
+		s.table.TrackExempt(s.key, counters, t.now)
+	default:
 		s.table.Track(s.key, counters, t.now)
 	}
 }

@@ -112,14 +112,14 @@ func (t *Table) Stats(now clock.Time) Stats {
 		Expired: t.expired.Load(), Evicted: t.evicted.Load(),
 		EvictedBans: t.evictedBans.Load(), Overflowed: t.overflowed.Load(),
 	}
-	if banAt := t.BanAt(); banAt == 1 {
-		stats.Banned = flagged
-	} else if banAt > 1 {
-		t.Scan(true, now, func(e *Entry) {
-			if e.GPC0 >= banAt {
-				stats.Banned++
-			}
-		})
+	if forPresets, forRules := t.BanAt(), t.banAt[byRule].Load(); forPresets <= 1 && forRules <= 1 {
+		stats.Banned = int(int64(forPresets)*t.used[byOperator].Load() + int64(forRules)*t.used[byRule].Load())
+		return stats
 	}
+	t.Scan(true, now, func(e *Entry) {
+		if t.Bans(e.GPC0, e.Source) {
+			stats.Banned++
+		}
+	})
 	return stats
 }

@@ -9,10 +9,19 @@ import (
 
 // Track records an attempt by key and adds one to each of the given counters
 // that the table stores.
-func (t *Table) Track(key Key, counters Counters, now clock.Time) {
+func (t *Table) Track(key Key, counters Counters, now clock.Time) { t.track(key, counters, false, now) }
+
+// TrackExempt is Track for an attempt that no ban applies to, and which so prolongs none.
+func (t *Table) TrackExempt(key Key, counters Counters, now clock.Time) {
+	t.track(key, counters, true, now)
+}
+
+func (t *Table) track(key Key, counters Counters, exempt bool, now clock.Time) {
 	s := t.lock(key)
 	i, added := s.findOrAdd(key, now)
-	s.touch(i, now)
+	if !exempt || s.flag(i) == nil {
+		s.touch(i, now)
+	}
 	s.add(i, counters, now)
 	s.mu.Unlock()
 	if added {
@@ -28,14 +37,15 @@ func (t *Table) Hold(key Key) {
 	s.open[key]++
 }
 
-// Release undoes Hold. As in HAProxy, it restarts the expiry of the entry.
+// Release undoes Hold. As in HAProxy, it restarts the expiry of the entry, but
+// it prolongs no ban: a client may hang up while it waits out a Retry-After.
 func (t *Table) Release(key Key, now clock.Time) {
 	s := t.lock(key)
 	defer s.mu.Unlock()
 	if s.open[key]--; s.open[key] == 0 {
 		delete(s.open, key)
 	}
-	if i := s.find(key, now); i != 0 {
+	if i := s.find(key, now); i != 0 && !s.banned(i) {
 		s.touch(i, now)
 	}
 }
@@ -74,21 +84,24 @@ func (t *Table) Read(key Key, c Counter, now clock.Time) uint32 {
 	return 0
 }
 
-// Raise adds one to key's gpc0 for a rule and returns the new value. The raise
-// that flags the entry, and the one that bans it, give it the rule's reason
-// and the table's expiry. The table must store gpc0.
-func (t *Table) Raise(key Key, reason string, now clock.Time) uint32 {
+// Raise adds one to key's gpc0 for a rule, and returns the new value and whether
+// that begins a ban. The raise that flags the entry gives it the rule's reason
+// and the table's expiry; the one that bans it, the reason and the policy's
+// length. The table must store gpc0.
+func (t *Table) Raise(key Key, reason string, now clock.Time) (gpc0 uint32, bans bool) {
 	s := t.lock(key)
 	i, _ := s.findOrAdd(key, now)
 	s.touch(i, now)
 	s.add(i, 1<<GPC0Rate, now)
-	gpc0 := increment(*s.count(i, GPC0))
-	begins := gpc0 == 1 || gpc0 == t.BanAt()
+	gpc0 = increment(*s.count(i, GPC0))
+	bans = gpc0 == t.banAt[byRule].Load() && !s.banned(i)
+	begins := gpc0 == 1 || bans
 	if begins {
-		s.reflag(i, Record{
-			Key: key, GPC0: gpc0, Source: SourceRule, Reason: reason,
-			Since: now, Seen: now, End: s.timing.endAfter(now), Sliding: true,
-		})
+		r := Record{Key: key, GPC0: gpc0, Source: SourceRule, Reason: reason, Since: now, Seen: now, End: s.timing.endAfter(now), Sliding: true}
+		if bans {
+			s.sentence(&r, now)
+		}
+		s.reflag(i, r)
 	} else {
 		*s.count(i, GPC0) = gpc0
 		s.unsaved[key] = struct{}{}
@@ -97,7 +110,7 @@ func (t *Table) Raise(key Key, reason string, now clock.Time) uint32 {
 	if begins {
 		t.makeRoom(byRule, key, now)
 	}
-	return gpc0
+	return gpc0, bans
 }
 
 // Lower sets key's gpc0 to zero for a rule, unless an operator set it, and
@@ -133,7 +146,17 @@ func (t *Table) Refuse(key Key, now clock.Time) (end clock.Time, banned bool) {
 	f := s.flag(i)
 	f.refused++
 	f.drifted = true
-	return f.end, t.Bans(*s.count(i, GPC0))
+	return f.end, s.banned(i)
+}
+
+// Banned is Refuse without the note.
+func (t *Table) Banned(key Key, now clock.Time) (end clock.Time, banned bool) {
+	s := t.lock(key)
+	defer s.mu.Unlock()
+	if i := s.find(key, now); i != 0 && s.banned(i) {
+		return s.end(i), true
+	}
+	return 0, false
 }
 
 // FallsTo returns the first time at which, if key keeps away until then, its

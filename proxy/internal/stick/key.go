@@ -44,8 +44,14 @@ func (k Keying) Key(addr netip.Addr) Key {
 	return k.client(addr).Addr().As16()
 }
 
-// Prefix returns the addresses that share key.
-func (k Keying) Prefix(key Key) netip.Prefix { return k.client(netip.AddrFrom16(key)) }
+// Prefix returns the addresses that share key. One that is counted apart from its network stands alone.
+func (k Keying) Prefix(key Key) netip.Prefix {
+	addr := netip.AddrFrom16(key).Unmap()
+	if client := k.client(addr); client.Addr() == addr {
+		return client
+	}
+	return netip.PrefixFrom(addr, addr.BitLen())
+}
 
 // Format writes key as an address or, if it was widened, as a prefix.
 func (k Keying) Format(key Key) string {
@@ -63,7 +69,7 @@ func (k Keying) Parse(text string) (Key, error) {
 		return Key{}, fmt.Errorf("%q is not an IP address; write one like 203.0.113.7 or 2001:db8::1", text)
 	}
 	if p.Bits() < k.client(p.Addr()).Bits() {
-		return Key{}, fmt.Errorf("%q is a range, and an entry is one client; ranges go in lists, such as \"acl blocked src %s\" in the config", text, p)
+		return Key{}, fmt.Errorf("%q is a range, and an entry is one client; ranges go in lists, as with \"stickler ban %s\" or PUT /api/v1/lists/denylist/entries/%[2]s?action=deny", text, p)
 	}
 	return k.Key(p.Addr()), nil
 }

@@ -136,7 +136,7 @@ func newTestTable(size int, expire time.Duration) *Table {
 		Size: size, Stored: Request.With(GPC0),
 		Timing: Timing{Expire: expire, Periods: [NumCounters]time.Duration{RequestRate: modelPeriod}},
 	})
-	table.SetBanAt(1)
+	table.SetBanAt(1, 1)
 	return table
 }
 
@@ -149,7 +149,7 @@ func TestTableMatchesModel(t *testing.T) {
 			entries: map[Key]*modelEntry{},
 		}
 		table := newTestTable(m.size, m.expire)
-		table.SetBanAt(m.banAt)
+		table.SetBanAt(m.banAt, m.banAt)
 		disk := map[Key]Record{}
 		var writing []Record // collected, and not yet on the disk
 		finishWrite := func() {

@@ -1,6 +1,10 @@
 package stick
 
-import "stickler/proxy/internal/clock"
+import (
+	"time"
+
+	"stickler/proxy/internal/clock"
+)
 
 // ageList orders unflagged entries by their last attempt. They all share the
 // table's expiry, so the oldest is both the next to expire and the one to evict.
@@ -35,6 +39,7 @@ func (l *ageList) remove(s *slab, i slot) {
 type flag struct {
 	since, end clock.Time
 	savedSeen  clock.Time // the last attempt, as the saved record has it
+	length     time.Duration
 	refused    uint64
 	owner      slot
 	reason     reasonID

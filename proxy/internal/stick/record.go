@@ -1,6 +1,7 @@
 package stick
 
 import (
+	"cmp"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -29,6 +30,8 @@ type Record struct {
 	Seen    clock.Time // the client's last attempt
 	End     clock.Time
 	Sliding bool // each attempt moves End
+	// Length is how far it moves End past the attempt. Zero is the table's expiry.
+	Length  time.Duration
 	Refused uint64
 }
 
@@ -37,7 +40,7 @@ func (s *shard) record(i slot) Record {
 	r := Record{Key: e.key, Seen: e.seen, End: s.end(i), Sliding: true}
 	if f := s.flag(i); f != nil {
 		r.GPC0, r.Source, r.Reason = *s.count(i, GPC0), Source(e.side-unflagged), s.reasons.texts[f.reason].text
-		r.Since, r.Sliding, r.Refused = f.since, f.sliding, f.refused
+		r.Since, r.Sliding, r.Length, r.Refused = f.since, f.sliding, f.length, f.refused
 	}
 	return r
 }
@@ -47,8 +50,8 @@ func (s *shard) record(i slot) Record {
 // a third of that for the snapshot to happen.
 func (s *shard) noteLag(f *flag) {
 	tolerated := 20 * time.Second
-	if s.timing.Expire != 0 {
-		tolerated = min(tolerated, s.timing.Expire/15)
+	if length := cmp.Or(f.length, s.timing.Expire); length != 0 {
+		tolerated = min(tolerated, length/15)
 	}
 	if e := s.entry(f.owner); e.seen.Sub(f.savedSeen) > tolerated {
 		s.unsaved[e.key] = struct{}{}
@@ -83,10 +86,11 @@ func (t *Table) Unsaved(limit int) []Record {
 	return records
 }
 
-// Backlog returns how many records are unsaved.
-func (t *Table) Backlog() (n int) {
-	t.eachShard(func(s *shard) { n += len(s.unsaved) })
-	return n
+// Backlog returns how many records are unsaved or, if they are more, how many offences.
+func (t *Table) Backlog() int {
+	var records, offences int
+	t.eachShard(func(s *shard) { records, offences = records+len(s.unsaved), offences+len(s.offences.unsaved) })
+	return max(records, offences)
 }
 
 // IncludeDrift makes Unsaved also return the records that lag by too little

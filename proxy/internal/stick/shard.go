@@ -1,6 +1,7 @@
 package stick
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -12,13 +13,14 @@ import (
 type shard struct {
 	mu sync.Mutex
 	slab
-	table   *Table
-	timing  Timing
-	ages    ageList
-	flags   [numSides]flagHeap // for byRule and byOperator
-	reasons reasons
-	unsaved map[Key]struct{}
-	open    map[Key]uint32 // conn_cur, which maxconn bounds
+	table    *Table
+	timing   Timing
+	ages     ageList
+	flags    [numSides]flagHeap // for byRule and byOperator
+	reasons  reasons
+	unsaved  map[Key]struct{}
+	open     map[Key]uint32 // conn_cur, which maxconn bounds
+	offences offences
 }
 
 // flag returns nil for an unflagged entry. The pointer is good until a heap changes.
@@ -72,7 +74,7 @@ func (s *shard) touch(i slot, now clock.Time) {
 	}
 	f.drifted = true
 	if f.sliding {
-		f.end = s.timing.endAfter(now)
+		f.end = s.timing.endOf(f.length, now)
 		s.noteLag(f)
 		s.flags[e.side].fix(&s.slab, int(e.older))
 	}
@@ -115,7 +117,7 @@ func (s *shard) setFlag(i slot, r Record, stored bool) {
 	*s.count(i, GPC0) = r.GPC0
 	s.flags[e.side].push(&s.slab, flag{
 		since: r.Since, end: r.End, savedSeen: r.Seen, refused: r.Refused,
-		owner: i, reason: s.reasons.hold(r.Reason), sliding: r.Sliding, stored: stored,
+		owner: i, reason: s.reasons.hold(r.Reason), sliding: r.Sliding, length: r.Length, stored: stored,
 	})
 	s.table.used[e.side].Add(1)
 }
@@ -169,9 +171,20 @@ func (s *shard) drop(i slot, why Ending) {
 }
 
 func (s *shard) announceEnd(i slot, why Ending) {
-	if s.table.OnBanEnd != nil && s.flag(i) != nil && s.table.Bans(*s.count(i, GPC0)) {
+	if !s.banned(i) {
+		return
+	}
+	if why == Expired {
+		s.offences.noteEnd(s.entry(i).key, s.end(i))
+	}
+	if s.table.OnBanEnd != nil {
 		s.table.OnBanEnd(s.record(i), why)
 	}
+}
+
+func (s *shard) banned(i slot) bool {
+	on := s.entry(i).side
+	return on > unflagged && s.table.Bans(*s.count(i, GPC0), Source(on-unflagged))
 }
 
 // nearestEnd returns the entry on one side that ends first, other than spare's.
@@ -210,7 +223,7 @@ func (s *shard) retime(to Timing, now clock.Time) {
 	}
 	for on := range s.flags {
 		for at := range s.flags[on] {
-			if f := &s.flags[on][at]; f.sliding {
+			if f := &s.flags[on][at]; f.sliding && f.length == 0 {
 				f.end = to.endAfter(s.entry(f.owner).seen)
 				s.noteLag(f)
 			}
@@ -227,9 +240,12 @@ type Timing struct {
 	Periods [NumCounters]time.Duration
 }
 
-func (t *Timing) endAfter(seen clock.Time) clock.Time {
-	if t.Expire == 0 {
+func (t *Timing) endAfter(seen clock.Time) clock.Time { return t.endOf(0, seen) }
+
+// endOf returns the end of a ban of some length. Zero stands for the table's expiry.
+func (t *Timing) endOf(length time.Duration, from clock.Time) clock.Time {
+	if length = cmp.Or(length, t.Expire); length == 0 || length == Permanent {
 		return clock.Never
 	}
-	return seen.Add(t.Expire)
+	return from.Add(length)
 }

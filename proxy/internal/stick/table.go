@@ -45,7 +45,9 @@ type Table struct {
 	config atomic.Pointer[Config]
 	seed   maphash.Seed
 	timing atomic.Pointer[Timing]
-	banAt  atomic.Uint32
+	policy atomic.Pointer[Policy]
+	banAt  [numSides]atomic.Uint32
+	faded  atomic.Int64 // when offences were last swept
 	shards [numShards]shard
 
 	used                                      [numSides]atomic.Int64
@@ -57,14 +59,16 @@ func New(config Config) *Table {
 	t := &Table{seed: maphash.MakeSeed()}
 	t.config.Store(&config)
 	t.timing.Store(&config.Timing)
+	t.policy.Store(&Policy{})
 	for i := range t.shards {
 		t.shards[i] = shard{
-			slab:    newSlab(newLayout(config.Stored), maphash.MakeSeed()),
-			table:   t,
-			timing:  config.Timing,
-			reasons: reasons{ids: map[string]reasonID{}},
-			unsaved: map[Key]struct{}{},
-			open:    map[Key]uint32{},
+			slab:     newSlab(newLayout(config.Stored), maphash.MakeSeed()),
+			table:    t,
+			timing:   config.Timing,
+			reasons:  reasons{ids: map[string]reasonID{}},
+			unsaved:  map[Key]struct{}{},
+			open:     map[Key]uint32{},
+			offences: offences{known: map[Key]offence{}, unsaved: map[Key]struct{}{}},
 		}
 	}
 	return t
@@ -122,14 +126,17 @@ func (t *Table) SetTiming(timing Timing, now clock.Time) {
 }
 
 // BanAt returns the lowest gpc0 that a rule refuses, or zero if none does.
-func (t *Table) BanAt() uint32 { return t.banAt.Load() }
+func (t *Table) BanAt() uint32 { return t.banAt[byOperator].Load() }
 
-// SetBanAt sets what BanAt returns.
-func (t *Table) SetBanAt(gpc0 uint32) { t.banAt.Store(gpc0) }
+// SetBanAt sets what BanAt returns, and the same for rule-made flags, which a dry run may spare.
+func (t *Table) SetBanAt(forPresets, forRules uint32) {
+	t.banAt[byOperator].Store(forPresets)
+	t.banAt[byRule].Store(forRules)
+}
 
-// Bans reports whether a client with this gpc0 is banned.
-func (t *Table) Bans(gpc0 uint32) bool {
-	banAt := t.BanAt()
+// Bans reports whether a client with this gpc0, from this source, is banned.
+func (t *Table) Bans(gpc0 uint32, source Source) bool {
+	banAt := t.banAt[source.side()].Load()
 	return banAt != 0 && gpc0 >= banAt
 }
 
@@ -156,6 +163,9 @@ func (t *Table) Preset(r Record, now clock.Time) {
 	s := t.lock(r.Key)
 	if i := s.find(r.Key, now); i != 0 && (r.GPC0 == 0 || r.GPC0 < *s.count(i, GPC0)) {
 		s.remove(i)
+	}
+	if r.GPC0 == 0 {
+		s.offences.forget(r.Key)
 	}
 	i, _ := s.findOrAdd(r.Key, now)
 	wasFlagged := s.flag(i) != nil
@@ -186,6 +196,7 @@ const sweepBatch = 256
 
 // Sweep removes the entries whose time is up.
 func (t *Table) Sweep(now clock.Time) {
+	t.sweepOffences(now)
 	for again := true; again; {
 		again = false
 		t.eachShard(func(s *shard) {

@@ -17,6 +17,8 @@ const (
 type Client struct {
 	Key              stick.Key
 	Hashed, Rejected bool
+	// Threshold is the one whose dry run spared the client, if it was not refused.
+	Threshold *rules.Threshold
 }
 
 // Refusals counts a Client's refusals and names the last one's cause.
@@ -24,6 +26,9 @@ type Refusals struct {
 	Count uint64
 	Rule  *rules.Rule
 	Table *stick.Table // may be nil
+	List  string
+	// Reading is what the Threshold was held against.
+	Reading int64
 }
 
 // Tally counts refusals by client, so that a flood costs a counter and not a
@@ -36,7 +41,7 @@ type Tally struct {
 	}
 }
 
-func (t *Tally) add(client Client, refusal *rules.Verdict) {
+func (t *Tally) add(client Client, last Refusals) {
 	s := &t.shards[(client.Key[7]^client.Key[15])%tallyShards] // the last byte of a /64, and of an address
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -45,7 +50,8 @@ func (t *Tally) add(client Client, refusal *rules.Verdict) {
 	}
 	switch r, known := s.clients[client]; {
 	case known || len(s.clients) < clientsPerShard:
-		s.clients[client] = Refusals{r.Count + 1, refusal.Rule, refusal.Table}
+		last.Count = r.Count + 1
+		s.clients[client] = last
 	case client.Rejected:
 		s.rejected++
 	default:

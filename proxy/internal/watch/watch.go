@@ -38,9 +38,12 @@ func (*Health) event() {}
 // Watch queues events and tallies refusals.
 type Watch struct {
 	Tally
-	Crowd  Crowd
-	events chan Event
-	lost   atomic.Uint64
+	// Spared tallies what dry runs let off, and SparedInAll counts it.
+	Spared      Tally
+	SparedInAll atomic.Uint64
+	Crowd       Crowd
+	events      chan Event
+	lost        atomic.Uint64
 }
 
 // New returns an empty Watch.
@@ -61,16 +64,20 @@ func (w *Watch) Offer(e Event) {
 	}
 }
 
-// Bans takes note of the bans that rules have just made.
+// Bans takes note of the bans that rules have just made, and of what a dry run has held back.
 func (w *Watch) Bans(t *rules.Transaction) {
 	for _, ban := range t.TakeBans() {
 		w.Offer(new(Banned(ban)))
+	}
+	if s, found := t.TakeSpared(); found {
+		w.SparedInAll.Add(1)
+		w.Spared.add(Client{Key: s.Key, Hashed: s.Table.Hashed(), Threshold: s.Threshold}, Refusals{Rule: s.Rule, Table: s.Table, Reading: s.Reading})
 	}
 }
 
 // Verdict is Bans, and also tallies a refusal, of a connection or else of a request.
 func (w *Watch) Verdict(t *rules.Transaction, v *rules.Verdict, ofConnection bool) {
 	if w.Bans(t); v.Refused() {
-		w.add(Client{Key: v.Key, Hashed: v.Table != nil && v.Table.Hashed(), Rejected: ofConnection}, v)
+		w.add(Client{Key: v.Key, Hashed: v.Table != nil && v.Table.Hashed(), Rejected: ofConnection}, Refusals{Rule: v.Rule, Table: v.Table, List: v.List})
 	}
 }

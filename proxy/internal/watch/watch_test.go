@@ -4,7 +4,6 @@ import (
 	"net/netip"
 	"testing"
 
-	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/stick"
 )
 
@@ -12,7 +11,7 @@ func TestTallyStaysTrueAndBoundedUnderManyClients(t *testing.T) {
 	const clients = 50_000
 	var tally Tally
 	for n := range 2 * clients {
-		tally.add(Client{Key: stick.Key{14: byte(n % clients >> 8), 15: byte(n % clients)}, Rejected: n%2 == 0}, &rules.Verdict{})
+		tally.add(Client{Key: stick.Key{14: byte(n % clients >> 8), 15: byte(n % clients)}, Rejected: n%2 == 0}, Refusals{})
 	}
 	named, denied, rejected := tally.Take()
 	for client, r := range named {

@@ -1,0 +1,134 @@
+package rules
+
+import (
+	"net/http"
+	"net/netip"
+	"sync/atomic"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/prefixes"
+	"stickler/proxy/internal/stick"
+)
+
+// List is a named deny list or allowlist.
+type List struct {
+	Name  string
+	Allow bool
+	prefixes.Set
+	// Refused counts the refusals, over all versions of the list.
+	Refused *atomic.Uint64
+
+	rule *Rule // what a refusal gives as its cause
+}
+
+// NewList returns an empty list.
+func NewList(name string, allow bool) List {
+	text := "deny list " + name
+	rule := &Rule{Text: text, Reason: text, Status: http.StatusForbidden, Refuses: true, action: action{outcome: Answer}}
+	return List{Name: name, Allow: allow, Set: prefixes.New(), Refused: &atomic.Uint64{}, rule: rule}
+}
+
+// Lists holds the lists in force, which outlast reloads. The zero value has none.
+type Lists struct{ current atomic.Pointer[listsByAction] }
+
+type listsByAction struct{ allow, deny []List }
+
+// Set replaces them all at once.
+func (l *Lists) Set(all []List) {
+	var next listsByAction
+	for _, list := range all {
+		switch {
+		case list.Len() == 0:
+		case list.Allow:
+			next.allow = append(next.allow, list)
+		default:
+			next.deny = append(next.deny, list)
+		}
+	}
+	l.current.Store(&next)
+}
+
+// standing is what the lists say of one client.
+type standing struct {
+	allowed bool
+	denied  *List // nil if allowed
+	until   clock.Time
+}
+
+func (l *Lists) standing(addr netip.Addr, now clock.Time) (s standing) {
+	lists := l.current.Load()
+	if lists == nil {
+		return s
+	}
+	for i := range lists.allow {
+		if _, s.allowed = lists.allow[i].Covers(addr, now); s.allowed {
+			return s
+		}
+	}
+	for i := range lists.deny {
+		if end, covered := lists.deny[i].Covers(addr, now); covered && end > s.until {
+			s.denied, s.until = &lists.deny[i], end
+		}
+	}
+	return s
+}
+
+// Allows reports whether an allowlist holds all of p.
+func (l *Lists) Allows(p netip.Prefix, now clock.Time) bool {
+	if lists := l.current.Load(); lists != nil {
+		for i := range lists.allow {
+			if _, covered := lists.allow[i].CoversAll(p, now); covered {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Key returns the key under which addr is counted. An allowed address has one
+// of its own, unless the rest of its IPv6 network is allowed too.
+func (l *Lists) Key(keying stick.Keying, addr netip.Addr, now clock.Time) stick.Key {
+	key := keying.Key(addr)
+	if addr.Is6() && l.Allows(netip.PrefixFrom(addr, addr.BitLen()), now) && !l.Allows(keying.Prefix(key), now) {
+		return addr.As16()
+	}
+	return key
+}
+
+// setClient looks the client up in the lists. They say nothing of a trusted proxy.
+func (t *Transaction) setClient(addr netip.Addr) {
+	f := t.front
+	t.Client, t.key, t.standing = addr, f.keying.Key(addr), f.lists.standing(addr, t.now)
+	switch {
+	case t.standing == standing{}:
+	case f.trust.trusts(addr):
+		t.standing = standing{}
+	case t.allowed:
+		t.key = f.lists.Key(f.keying, addr, t.now)
+	case t.mode != counting: // a probe asks about the rules, and an open connection meets the lists at its next request
+		t.denied = nil
+	}
+}
+
+// listed returns the stand-in rule of a deny list that holds the client, or nil.
+func (t *Transaction) listed() *Rule {
+	if t.denied == nil {
+		return nil
+	}
+	return t.denied.rule
+}
+
+// explainListing finishes the Verdict on a client that a deny list holds. A ban may outlast the listing.
+func (t *Transaction) explainListing(v *Verdict) {
+	t.denied.Refused.Add(1)
+	if v.List, v.Until = t.denied.Name, t.until; t.request == nil {
+		v.Outcome, v.Status = Reject, 0
+	}
+	for _, table := range t.front.tables {
+		if v.Until != clock.Never && !table.Hashed() {
+			if end, banned := table.Banned(t.key, t.now); banned {
+				v.Until = max(v.Until, end)
+			}
+		}
+	}
+}
