@@ -1,0 +1,171 @@
+package blocklist
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"stickler/proxy"
+)
+
+// annotation starts a comment that holds, as JSON, the fields of the next line's entry.
+const annotation = "# stickler: "
+
+var (
+	dumpRow     = regexp.MustCompile(`^(?:0x)?[0-9a-f]+: key=((?:\\.|\S)*) (.*)`)
+	dumpExpires = regexp.MustCompile(` exp=[1-9]`)
+	dumpEscape  = regexp.MustCompile(`\\(x[0-9A-Fa-f]{2}|.)`)
+	ipsetNote   = regexp.MustCompile(`(?i)\scomment\s+"([^"]*)"`)
+)
+
+// readLines reads the formats that need no header, line by line, so that files may be joined.
+func (r *reader) readLines(text string) {
+	var notes row
+	var number int
+	tableExpires := strings.Contains(text, " exp=") && dumpExpires.MatchString(text)
+	for line := range strings.Lines(text) {
+		number++
+		line = strings.TrimFunc(line, isBlank)
+		if fields, found := strings.CutPrefix(line, annotation); found {
+			notes, _ = r.jsonRow([]byte(fields)) // a broken one is just a comment
+			continue
+		}
+		word, rest := cutWord(line)
+		switch lower := strings.ToLower(word); {
+		case line == "" || isComment(line) || word == "" && rest == "" || lower == "create" && !r.Strings:
+			continue
+		case strings.Contains(line, ": key=") && dumpRow.MatchString(line):
+			e, whyNot := r.dumpEntry(line, tableExpires)
+			r.offer(number, line, &e, whyNot)
+		case r.Strings:
+			notes[keyColumn] = line
+			r.offerRow(number, line, &notes)
+		case lower == "deny" || lower == "allow":
+			r.readNginx(number, line)
+		case lower == "add":
+			e, whyNot := r.ipsetEntry(line)
+			r.offer(number, line, &e, whyNot)
+		case holdsSecondAddress(rest) && isRange(word):
+			r.offer(number, line, &Entry{}, "more than one address; give each a line, and write a range as CIDR")
+		default:
+			notes[keyColumn], notes[reasonColumn] = word, cmp.Or(notes[reasonColumn], unquote(strings.TrimLeft(rest, "# \t")))
+			r.offerRow(number, line, &notes)
+		}
+		notes = row{}
+	}
+}
+
+// isBlank includes the byte order marks that joining files leaves inside one.
+func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' }
+
+func isSeparator(r rune) bool { return r == ',' || r == ';' || r == '|' || isBlank(r) }
+
+func isComment(line string) bool {
+	line = strings.TrimPrefix(line, `"`) // as a spreadsheet saves one that holds a comma
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, ";") && !isRange(firstWord(line))
+}
+
+func isRange(word string) bool {
+	if !strings.ContainsAny(word, ".:") {
+		return false
+	}
+	_, err := proxy.ParseRange(word)
+	return err == nil
+}
+
+// cutWord returns a line's first cell or word, without its quotes.
+func cutWord(line string) (word, rest string) {
+	word = strings.TrimLeftFunc(line, func(r rune) bool { return isSeparator(r) || r == '"' || r == '\'' })
+	if end := strings.IndexFunc(word, func(r rune) bool { return isSeparator(r) || r == '#' }); end >= 0 {
+		word, rest = word[:end], strings.TrimFunc(word[end:], isSeparator)
+	}
+	return strings.TrimRight(word, `"'`), rest
+}
+
+func firstWord(line string) string {
+	word, _ := cutWord(line)
+	return word
+}
+
+func holdsSecondAddress(rest string) bool { return isRange(firstWord(strings.TrimLeft(rest, "-–"))) }
+
+func unquote(cell string) string {
+	if len(cell) < 2 || cell[0] != '"' || cell[len(cell)-1] != '"' {
+		return cell
+	}
+	return strings.ReplaceAll(cell[1:len(cell)-1], `""`, `"`)
+}
+
+func (r *reader) readNginx(number int, line string) {
+	statements, comment, _ := strings.Cut(line, "#")
+	for statement := range strings.SplitSeq(statements, ";") {
+		action, rest := cutWord(statement)
+		if action == "" {
+			continue
+		}
+		e, whyNot := Entry{Key: strings.Trim(rest, `"'`), Reason: strings.TrimSpace(comment)}, r.whyNotAction(action)
+		if strings.EqualFold(e.Key, "all") {
+			whyNot = `"all" is everyone`
+		}
+		r.offer(number, line, &e, whyNot)
+	}
+}
+
+// ipsetEntry reads "add SET ADDRESS" and its options.
+func (r *reader) ipsetEntry(line string) (e Entry, whyNot string) {
+	if note := ipsetNote.FindStringSubmatch(line); note != nil {
+		e.Reason, line = note[1], strings.Replace(line, note[0], "", 1)
+	}
+	words := strings.Fields(strings.ToLower(line))
+	if len(words) < 3 {
+		return e, NotAnAddress
+	}
+	e.Key = words[2]
+	for i, option := range words[3:] {
+		if option == "nomatch" {
+			return e, "an exception to its set"
+		}
+		if option == "timeout" && 4+i < len(words) {
+			seconds, err := strconv.ParseUint(words[4+i], 10, 32)
+			if e.Permanent = seconds == 0; err != nil {
+				return e, unreadableEnd
+			} else if seconds > 0 {
+				e.End = r.Now.Add(time.Duration(seconds) * time.Second)
+			}
+		}
+	}
+	return e, ""
+}
+
+// dumpEntry reads a row of HAProxy's "show table". There exp=0 stands both for a
+// table without an expiry and for an entry that only a connection still holds.
+func (r *reader) dumpEntry(line string, tableExpires bool) (e Entry, whyNot string) {
+	parts := dumpRow.FindStringSubmatch(line)
+	e = Entry{Key: dumpEscape.ReplaceAllStringFunc(parts[1], unescape), Reason: "imported from HAProxy", Sliding: true}
+	for pair := range strings.FieldsSeq(parts[2]) {
+		name, value, _ := strings.Cut(pair, "=")
+		n, err := strconv.ParseUint(value, 10, 32)
+		switch {
+		case name == "gpc0" && err == nil:
+			e.GPC0 = uint32(n)
+		case name == "exp" && err != nil:
+			return e, unreadableEnd
+		case name == "exp" && (n > 0 || tableExpires):
+			e.End = r.Now.Add(time.Duration(n) * time.Millisecond)
+		}
+	}
+	if e.GPC0 == 0 {
+		return e, notFlagged
+	}
+	return e, r.whyNotAction("ban")
+}
+
+func unescape(escape string) string {
+	if text, err := strconv.Unquote(`"` + strings.Replace(escape, `\e`, `\x1b`, 1) + `"`); err == nil {
+		return text
+	}
+	return escape[1:]
+}
