@@ -119,7 +119,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     patch:
       operationId: changeTable
-      summary: Change a table's expiry or rate periods
+      summary: Change a table's expiry, rate periods or ban policy
       description: Present entries follow the change. Setting the file's value again removes the override.
       requestBody:
         required: true
@@ -232,6 +232,236 @@ paths:
               schema: { $ref: "#/components/schemas/Outcome" }
         default: { $ref: "#/components/responses/Error" }
 
+  /api/v1/tables/{table}/import:
+    parameters:
+      - $ref: "#/components/parameters/TableName"
+    post:
+      operationId: importEntries
+      summary: Preset the entries of a file, all or none
+      description: >-
+        The file is an export, HAProxy's `show table` dump, or a list of single clients. Each entry
+        keeps the time that it has left. Other entries of the table stay.
+      parameters:
+        - $ref: "#/components/parameters/Preview"
+        - $ref: "#/components/parameters/IncludePrivate"
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+      responses:
+        "200": { $ref: "#/components/responses/Imported" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/tables/{table}/export:
+    parameters:
+      - $ref: "#/components/parameters/TableName"
+    get:
+      operationId: exportEntries
+      summary: Download the bans
+      parameters:
+        - $ref: "#/components/parameters/FileFormat"
+      responses:
+        "200": { $ref: "#/components/responses/Exported" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/v1/lists:
+    get:
+      operationId: listLists
+      summary: List the deny lists and allowlists
+      responses:
+        "200":
+          description: The lists, by name
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Lists" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/lists/{name}:
+    parameters:
+      - $ref: "#/components/parameters/ListName"
+    get:
+      operationId: getList
+      summary: Describe a list
+      responses:
+        "200": { $ref: "#/components/responses/OneList" }
+        default: { $ref: "#/components/responses/Error" }
+    put:
+      operationId: importList
+      summary: Replace a list with a file, whole and at once
+      description: >-
+        A file without entries, or an HTML page, gets 400 and leaves the list. One import runs at
+        a time, and another gets 409. `GET /api/v1/status` shows its progress.
+      parameters:
+        - $ref: "#/components/parameters/ListAction"
+        - $ref: "#/components/parameters/Preview"
+        - $ref: "#/components/parameters/IncludePrivate"
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+      responses:
+        "200": { $ref: "#/components/responses/Imported" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deleteList
+      summary: Delete a list, with its entries and its subscription
+      responses:
+        "204": { description: "The list is gone, or there was none" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/lists/{name}/entries:
+    parameters:
+      - $ref: "#/components/parameters/ListName"
+    get:
+      operationId: listListEntries
+      summary: List a list's entries, in the order of their addresses
+      parameters:
+        - name: q
+          in: query
+          description: Only entries that overlap this address or CIDR range.
+          schema: { type: string }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ListEntries" }
+        default: { $ref: "#/components/responses/Error" }
+    post:
+      operationId: addListEntries
+      summary: Add many entries, all or none
+      parameters:
+        - $ref: "#/components/parameters/ListAction"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Listings" }
+      responses:
+        "200": { $ref: "#/components/responses/Changed" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: removeListEntries
+      summary: Remove the entries that lie within a range
+      parameters:
+        - name: q
+          in: query
+          description: The address or CIDR range. It is required.
+          schema: { type: string }
+      responses:
+        "200": { $ref: "#/components/responses/Changed" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/lists/{name}/entries/{prefix}:
+    parameters:
+      - $ref: "#/components/parameters/ListName"
+      - name: prefix
+        in: path
+        required: true
+        description: An address or a CIDR range. Its slash may be left unescaped.
+        schema: { type: string, example: 198.51.100.0/24 }
+    put:
+      operationId: addListEntry
+      summary: Add or change one entry
+      description: The body may be left out.
+      parameters:
+        - $ref: "#/components/parameters/ListAction"
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Listing" }
+      responses:
+        "200":
+          description: The entry
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ListEntry" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: removeListEntry
+      summary: Remove exactly this entry
+      description: Answers 409 if there is none but a wider one holds it, since that would still apply.
+      responses:
+        "204": { description: "The entry is gone, or there was none" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/lists/{name}/export:
+    parameters:
+      - $ref: "#/components/parameters/ListName"
+    get:
+      operationId: exportList
+      summary: Download a list
+      parameters:
+        - $ref: "#/components/parameters/FileFormat"
+      responses:
+        "200": { $ref: "#/components/responses/Exported" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/lists/{name}/subscription:
+    parameters:
+      - $ref: "#/components/parameters/ListName"
+    put:
+      operationId: subscribe
+      summary: Fill a list from a URL, now and at an interval
+      description: If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+      parameters:
+        - $ref: "#/components/parameters/ListAction"
+        - $ref: "#/components/parameters/Preview"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SubscriptionChange" }
+      responses:
+        "200": { $ref: "#/components/responses/Imported" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: unsubscribe
+      summary: Stop fetching, and keep the entries
+      responses:
+        "200": { $ref: "#/components/responses/OneList" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/lists/{name}/refresh:
+    parameters:
+      - $ref: "#/components/parameters/ListName"
+    post:
+      operationId: refreshList
+      summary: Fetch a subscribed list now
+      description: A failure gets 502, and keeps the last good list.
+      responses:
+        "200": { $ref: "#/components/responses/Imported" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /api/v1/webhook:
+    get:
+      operationId: getWebhook
+      summary: Describe the webhook
+      responses:
+        "200": { $ref: "#/components/responses/OneWebhook" }
+        default: { $ref: "#/components/responses/Error" }
+    put:
+      operationId: setWebhook
+      summary: Send bans and unbans to a URL
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/WebhookChange" }
+      responses:
+        "200": { $ref: "#/components/responses/OneWebhook" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deleteWebhook
+      summary: Stop sending
+      responses:
+        "204": { description: "The webhook is gone, or there was none" }
+        default: { $ref: "#/components/responses/Error" }
+  /api/v1/webhook/test:
+    post:
+      operationId: testWebhook
+      summary: Send a message without events, once
+      responses:
+        "204": { description: The receiver took it }
+        default: { $ref: "#/components/responses/Error" }
+
   /api/v1/thresholds:
     get:
       operationId: listThresholds
@@ -258,8 +488,10 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     patch:
       operationId: changeThreshold
-      summary: Change a threshold
-      description: The value outlives restarts for as long as the file keeps the value that it replaced.
+      summary: Change a threshold, or start or end its dry run
+      description: >-
+        The value outlives restarts for as long as the file keeps the value that it replaced. While
+        Stickler runs with `--dry-run`, ending a dry run gets 409.
       requestBody:
         required: true
         content:
@@ -270,7 +502,7 @@ paths:
         default: { $ref: "#/components/responses/Error" }
     delete:
       operationId: resetThreshold
-      summary: Go back to the file's value
+      summary: Go back to the file's value, and end a dry run
       responses:
         "200": { $ref: "#/components/responses/OneThreshold" }
         default: { $ref: "#/components/responses/Error" }
@@ -316,7 +548,7 @@ paths:
     get:
       operationId: listEvents
       summary: Search the history, newest first
-      description: It holds every event but `deny`, `reject`, `traffic` and `gap`.
+      description: It holds every event but `deny`, `reject`, `traffic` and `gap`, and one `would_deny` an hour for each client and threshold.
       parameters:
         - $ref: "#/components/parameters/EventTypeList"
         - $ref: "#/components/parameters/EventTable"
@@ -466,6 +698,32 @@ components:
       in: path
       required: true
       schema: { type: string, example: Abuse }
+    ListName:
+      name: name
+      in: path
+      required: true
+      description: Up to 64 letters, digits and `_ . -`.
+      schema: { type: string, example: denylist }
+    ListAction:
+      name: action
+      in: query
+      description: "`deny` or `allow`. It creates the list if there is none, and must otherwise be the list's."
+      schema: { type: string }
+    Preview:
+      name: preview
+      in: query
+      description: Only report what would change.
+      schema: { type: boolean }
+    IncludePrivate:
+      name: include_private
+      in: query
+      description: Also deny the file's private, loopback and trusted-proxy ranges, which are otherwise skipped.
+      schema: { type: boolean }
+    FileFormat:
+      name: format
+      in: query
+      description: "`text`, `csv` or `json`. Each imports again."
+      schema: { type: string, default: text }
     Flagged:
       name: flagged
       in: query
@@ -534,6 +792,30 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Threshold" }
+    OneList:
+      description: The list
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/List" }
+    OneWebhook:
+      description: The webhook
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Webhook" }
+    Imported:
+      description: What the file changed, or would change
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/ImportReport" }
+    Exported:
+      description: The file
+      headers:
+        Content-Disposition:
+          required: true
+          schema: { type: string }
+      content:
+        "*/*":
+          schema: { type: string, format: binary }
     Changed:
       description: What was done
       content:
@@ -566,10 +848,16 @@ components:
       properties:
         count: { type: integer, description: "Entries preset, cleared or written." }
         durable: { type: boolean, description: Whether the change is on disk. }
+        warnings: { $ref: "#/components/schemas/Warnings" }
+    Warnings:
+      description: Why a change may not do what was meant, such as a ban on an allowed address.
+      type: array
+      items: { type: string }
+      x-go-type-skip-optional-pointer: true
 
     Table:
       type: object
-      required: [name, type, size, used, flagged, banned, ban_at, stores, expire, file_expire, periods, file_periods, expired, evicted, evicted_bans, overflowed]
+      required: [name, type, size, used, flagged, banned, ban_at, stores, expire, file_expire, periods, file_periods, ban_policy, expired, evicted, evicted_bans, overflowed]
       properties:
         name: { type: string }
         type: { type: string, description: "`ip`, `ipv4`, `ipv6`, `string` or `binary`." }
@@ -583,6 +871,7 @@ components:
         file_expire: { type: string }
         periods: { $ref: "#/components/schemas/Periods" }
         file_periods: { $ref: "#/components/schemas/Periods" }
+        ban_policy: { $ref: "#/components/schemas/BanPolicy" }
         expired: { type: integer, format: uint64, description: "Entries whose time ran out, since the start." }
         evicted: { type: integer, format: uint64, description: Unflagged entries that gave way to newcomers. }
         evicted_bans: { type: integer, format: uint64, description: Rule-made bans that gave way to other bans. }
@@ -604,6 +893,24 @@ components:
       properties:
         expire: { type: string, description: "A duration of at most 24d, or `never`.", example: 1h }
         periods: { $ref: "#/components/schemas/Periods" }
+        ban_policy: { $ref: "#/components/schemas/BanPolicy" }
+    BanPolicy:
+      description: >-
+        How long bans last. A change replaces the whole policy, so `{}` is the default. It governs
+        new bans; present ones keep their length, but `fixed` stops them sliding.
+      type: object
+      additionalProperties: false
+      properties:
+        mode: { type: string, default: sliding, description: "`sliding`: each attempt restarts the ban. `fixed`: it ends on time.", x-go-type-skip-optional-pointer: true }
+        duration: { type: string, description: "A duration or `permanent`. Without it, the table's `expire`.", x-go-type-skip-optional-pointer: true }
+        escalation:
+          description: The durations of a client's first ban by a rule, its second, and so on. The last is repeated.
+          type: array
+          maxItems: 16
+          items: { type: string }
+          example: [1m, 10m, 1h, 1d]
+          x-go-type-skip-optional-pointer: true
+        memory: { type: string, default: 1d, description: "With `escalation`, how long without a ban forgives one offence.", x-go-type-skip-optional-pointer: true }
 
     Entry:
       description: What a table holds for one client. Of the counters after `gpc0`, only stored ones appear.
@@ -628,6 +935,7 @@ components:
         http_fail_cnt: { type: integer, format: uint32 }
         http_fail_rate: { type: integer, format: uint32 }
         banned: { type: boolean }
+        allowed: { type: boolean, description: "Set if an allowlist holds the client, so that no ban applies to it.", x-go-type-skip-optional-pointer: true }
         last_seen: { type: string, format: date-time, description: "The client's last attempt, or the last preset." }
         expires_at: { type: string, format: date-time, nullable: true, description: Null for never. }
         sliding: { type: boolean, description: Whether each attempt by the client moves `expires_at`. }
@@ -636,6 +944,7 @@ components:
         since: { type: string, format: date-time, description: When it was flagged. }
         refused: { type: integer, format: uint64, description: Connections and requests refused since then. }
         durable: { type: boolean, description: "In the answer to a preset, whether it is on disk." }
+        warnings: { $ref: "#/components/schemas/Warnings" }
     EntryList:
       type: object
       required: [items, total]
@@ -668,7 +977,7 @@ components:
     PresetTTL:
       description: >-
         A duration, after which the entry ends whatever the client does, or `permanent`. Without it
-        the entry follows the table's expiry, which each attempt restarts.
+        the entry follows the table's ban policy.
       type: string
       example: 1h
     PresetReason:
@@ -681,9 +990,131 @@ components:
       properties:
         items: { type: array, maxItems: 200000, items: { $ref: "#/components/schemas/KeyedPreset" } }
 
+    List:
+      type: object
+      required: [name, action, entries, refused, updated_at, read_only]
+      properties:
+        name: { type: string }
+        action: { type: string, description: "`deny` or `allow`." }
+        entries: { type: integer }
+        refused: { type: integer, format: uint64, description: Connections and requests that it has refused since the start. }
+        updated_at: { type: string, format: date-time }
+        read_only: { type: boolean, description: "Whether its entries come from a subscription or from `--allow`." }
+        subscription: { $ref: "#/components/schemas/Subscription" }
+    Lists:
+      type: object
+      required: [items, total]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/List" } }
+        total: { type: integer }
+    Subscription:
+      type: object
+      required: [url, interval, include_private, fetched_at, next_fetch]
+      properties:
+        url: { type: string, description: "Without its user, password and query, which may be secrets." }
+        interval: { type: string }
+        include_private: { type: boolean }
+        fetched_at: { type: string, format: date-time, description: The last good fetch. }
+        next_fetch: { type: string, format: date-time }
+        error: { type: string, description: "Why the last fetch failed, if it did." }
+    SubscriptionChange:
+      type: object
+      additionalProperties: false
+      required: [url]
+      properties:
+        url: { type: string, maxLength: 2048 }
+        interval: { type: string, default: 1h, description: At least 1s. }
+        include_private: { type: boolean }
+    ListEntry:
+      type: object
+      required: [prefix, reason, since, expires_at]
+      properties:
+        prefix: { type: string, example: 198.51.100.0/24 }
+        reason: { type: string }
+        since: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time, nullable: true, description: Null for never. }
+        warnings: { $ref: "#/components/schemas/Warnings" }
+    ListEntries:
+      type: object
+      required: [items, total]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/ListEntry" } }
+        total: { type: integer }
+        next_cursor: { type: string, description: Absent on the last page. }
+    Listing:
+      type: object
+      additionalProperties: false
+      properties:
+        ttl: { type: string, default: permanent, example: 7d }
+        reason: { $ref: "#/components/schemas/PresetReason" }
+    KeyedListing:
+      type: object
+      additionalProperties: false
+      required: [prefix]
+      properties:
+        prefix: { type: string }
+        ttl: { type: string, default: permanent }
+        reason: { $ref: "#/components/schemas/PresetReason" }
+    Listings:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: { type: array, maxItems: 10000, items: { $ref: "#/components/schemas/KeyedListing" } }
+    ImportReport:
+      type: object
+      required: [preview, entries, added, changed, removed, skipped, skipped_by_reason, added_lines, removed_entries, skipped_lines]
+      properties:
+        preview: { type: boolean, description: "If true, nothing has changed." }
+        entries: { type: integer, description: Entries that the file gave. }
+        added: { type: integer }
+        changed: { type: integer, description: Entries that were there with another reason or end. }
+        removed: { type: integer }
+        skipped: { type: integer, description: "Lines that gave no entry, comments aside." }
+        skipped_by_reason: { type: object, additionalProperties: { type: integer } }
+        added_lines: { type: array, description: The first 100., items: { $ref: "#/components/schemas/FileLine" } }
+        removed_entries: { type: array, description: The first 100., items: { type: string } }
+        skipped_lines: { type: array, description: The first 100 for each reason., items: { $ref: "#/components/schemas/FileLine" } }
+        warnings: { $ref: "#/components/schemas/Warnings" }
+    FileLine:
+      type: object
+      required: [line, text]
+      properties:
+        line: { type: integer }
+        text: { type: string, description: "The entry, or the start of a skipped line." }
+        reason: { type: string, description: Why it was skipped., x-go-type-skip-optional-pointer: true }
+    ImportProgress:
+      description: The import that is under way.
+      type: object
+      required: [target, stage, done, total]
+      properties:
+        target: { type: string, description: The list or table. }
+        stage: { type: string, description: "`receiving` bytes, `reading` lines, or `saving` entries." }
+        done: { type: integer }
+        total: { type: integer, description: 0 if it is not known. }
+
+    Webhook:
+      type: object
+      required: [enabled, queued, delivered, dropped]
+      properties:
+        enabled: { type: boolean }
+        url: { type: string, description: "Only its scheme and host, since the rest is often a secret." }
+        secret: { type: string, description: Only in the answer that has generated it. }
+        queued: { type: integer, description: Events that wait. }
+        delivered: { type: integer, format: uint64, description: Events that the receiver has taken since the start. }
+        dropped: { type: integer, format: uint64, description: "Events that found the queue full, or ran out of attempts." }
+        error: { type: string, description: "Why the last attempt failed, if it did." }
+    WebhookChange:
+      type: object
+      additionalProperties: false
+      required: [url]
+      properties:
+        url: { type: string, maxLength: 2048 }
+        secret: { type: string, description: "16 to 256 characters that sign each message. Without it, one is generated." }
+
     Threshold:
       type: object
-      required: [id, fetch, operator, value, file_value, counter, position]
+      required: [id, fetch, operator, value, file_value, dry_run, would_deny, counter, position]
       properties:
         id:
           type: string
@@ -694,6 +1125,8 @@ components:
         operator: { type: string, description: "`eq`, `ge`, `gt`, `le` or `lt`." }
         value: { type: integer, format: int64 }
         file_value: { type: integer, format: int64 }
+        dry_run: { type: boolean, description: Whether rules only report whom it would hit. }
+        would_deny: { type: integer, format: uint64, description: Requests and connections that its dry run has let off since the start. }
         counter: { type: string, example: http_req_rate }
         table: { type: string, description: Absent if it depends on the request. }
         position: { type: string, example: "haproxy.cfg:9" }
@@ -708,6 +1141,7 @@ components:
       additionalProperties: false
       properties:
         value: { type: integer, format: uint32, example: 20 }
+        dry_run: { type: boolean }
 
     Distribution:
       type: object
@@ -719,7 +1153,7 @@ components:
           items: { $ref: "#/components/schemas/Share" }
         total: { type: integer }
         value: { type: integer, format: int64 }
-        caught: { type: integer, description: "Clients, not yet banned, whose reading meets `value`." }
+        caught: { type: integer, description: "Clients, neither banned nor allowed, whose reading meets `value`." }
     Share:
       type: object
       required: [reading, clients, banned]
@@ -735,17 +1169,21 @@ components:
 
         | `type` | What happened | Fields |
         | --- | --- | --- |
-        | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `client`, `rule`, `counter`, `rate`, `threshold`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
+        | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `client`, `rule`, `counter`, `rate`, `threshold`, `offence`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
         | `unban` | An operator lifted a ban or, without an `actor`, a rule did | `table`, `key`, `actor`, `reason` |
         | `preset`, `clear` | An operator set or removed an entry that is no ban | `table`, `key`, `actor`, `gpc0`, `reason` |
         | `expire`, `evict` | A ban ran out, or gave way in a full table | `table`, `key`, `source`, `reason`, `since`; `count` refusals |
         | `deny`, `reject` | `count` requests were denied, or connections reset, in the last second | `key`, `count`, `rule`, `table`; without `key`, the sum over all clients but the 20 most refused |
-        | `threshold`, `setting` | A threshold, or a table's expiry or period, changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
+        | `would_deny` | A dry run let off `count` requests or connections in the last second | `key`, `count`, `rule`, `table`, `setting`, `counter`, `rate`, `threshold`; without `key`, the sum over the clients that are not named |
+        | `allow`, `disallow` | A range was put on an allowlist, or taken off | `list`, `key`, `actor`, `reason`, `expires_at` |
+        | `list` | A list was replaced, deleted, subscribed or unsubscribed, or its fetch failed | `list`, `reason`, `count` entries, `actor`, `healthy` |
+        | `threshold`, `dry_run`, `setting` | A threshold, its dry run, a table's expiry, period or ban policy, or the webhook changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
         | `backend` | A server went down or came up | `backend`, `server`, `healthy`, `reason` |
         | `reload` | The config was read again | `actor`, `healthy`; `reason` if it was refused |
-        | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed` in that second; `banned`, `open_connections` at its end |
+        | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed`, `would_deny` in that second; `banned`, `open_connections` at its end |
         | `gap` | Events up to `seq` were missed | `count`, if it is known |
 
+        For an entry of a list, `ban`, `unban`, `expire`, `deny` and `reject` have `list` in place of `table`.
         When one call or one start changes more than 100 entries, one event with `count` and no `key` stands for them.
       type: object
       required: [seq, time, type]
@@ -754,6 +1192,7 @@ components:
         time: { type: string, format: date-time }
         type: { type: string }
         table: { type: string, x-go-type-skip-optional-pointer: true }
+        list: { type: string, x-go-type-skip-optional-pointer: true }
         key: { type: string, x-go-type-skip-optional-pointer: true }
         client: { type: string, description: "The address that the request came from, if `key` does not show it.", x-go-type-skip-optional-pointer: true }
         count: { type: integer, format: uint64, x-go-type-skip-optional-pointer: true }
@@ -767,11 +1206,12 @@ components:
         counter: { type: string, x-go-type-skip-optional-pointer: true }
         rate: { type: integer, format: int64, description: "The counter's reading." }
         threshold: { type: integer, format: int64 }
+        offence: { type: integer, format: uint32, description: "Which step of the escalation the ban is, from 1.", x-go-type-skip-optional-pointer: true }
         method: { type: string, x-go-type-skip-optional-pointer: true }
         host: { type: string, x-go-type-skip-optional-pointer: true }
         path: { type: string, description: Without its query., x-go-type-skip-optional-pointer: true }
         user_agent: { type: string, x-go-type-skip-optional-pointer: true }
-        setting: { type: string, description: "A threshold's id, `expire`, or a rate's name.", x-go-type-skip-optional-pointer: true }
+        setting: { type: string, description: "A threshold's id, `expire`, `ban_policy`, `webhook`, or a rate's name.", x-go-type-skip-optional-pointer: true }
         old: { type: string, x-go-type-skip-optional-pointer: true }
         new: { type: string, x-go-type-skip-optional-pointer: true }
         backend: { type: string, x-go-type-skip-optional-pointer: true }
@@ -781,6 +1221,7 @@ components:
         denied: { type: integer, format: uint64 }
         rejected: { type: integer, format: uint64 }
         failed: { type: integer, format: uint64 }
+        would_deny: { type: integer, format: uint64 }
         banned: { type: integer }
         open_connections: { type: integer }
     EventList:
@@ -793,12 +1234,18 @@ components:
 
     Explanation:
       type: object
-      required: [address, key, blocked, reasons, entries, history]
+      required: [address, key, blocked, reasons, allowed_by, overruled, offences, entries, history]
       properties:
         address: { type: string }
         key: { type: string, description: What the address is counted under. }
         blocked: { type: boolean }
         reasons: { type: array, items: { $ref: "#/components/schemas/Reason" } }
+        allowed_by: { type: array, description: The allowlist entries that hold the address., items: { $ref: "#/components/schemas/Reason" } }
+        overruled: { type: array, description: "Bans that have no effect, because the address is allowed or is a trusted proxy's.", items: { $ref: "#/components/schemas/Reason" } }
+        offences:
+          description: The bans that count against the client in each table that escalates.
+          type: object
+          additionalProperties: { type: integer, format: uint32 }
         entries:
           description: The client's entry in each table that has one, by the table's name.
           type: object
@@ -809,19 +1256,21 @@ components:
           items: { $ref: "#/components/schemas/Event" }
         history_error: { type: string, description: "Why the history is empty, if it could not be read." }
     Reason:
-      description: One cause of a client being refused.
+      description: One cause of a client being refused, or allowed.
       type: object
       required: [source, reason, expires_at]
       properties:
         source:
           type: string
           description: >-
-            `rule` or `admin` for a ban, by who made it; `limit` for a counter that is over a
-            threshold; `config` for a rule that refuses the client whatever its counters say.
+            `rule` or `admin` for a ban, by who made it; `list` for an entry of a list; `limit` for a counter
+            that is over a threshold; `config` for a rule that refuses the client whatever its counters say.
         reason: { type: string, description: "The operator's words, or the rule." }
         table: { type: string }
+        list: { type: string }
+        prefix: { type: string, description: The list's entry. }
         frontend: { type: string, description: For `limit` and `config`. }
-        since: { type: string, format: date-time, description: For a ban. }
+        since: { type: string, format: date-time, description: For a ban or a list's entry. }
         expires_at: { type: string, format: date-time, nullable: true, description: "When it ends if the client keeps away, or null for never." }
         sliding: { type: boolean, description: "For a ban, whether each attempt moves its end." }
         refused: { type: integer, format: uint64, description: "For a ban, the refusals so far." }
@@ -867,15 +1316,17 @@ components:
         role: { type: string, description: "`admin` or `read`." }
     Status:
       type: object
-      required: [version, started_at, listeners, totals, storage, warnings]
+      required: [version, started_at, dry_run, listeners, totals, storage, warnings]
       properties:
         version: { type: string }
         started_at: { type: string, format: date-time }
+        dry_run: { type: boolean, description: "Whether `--dry-run` holds every threshold in dry run." }
+        import: { $ref: "#/components/schemas/ImportProgress" }
         listeners: { type: array, items: { $ref: "#/components/schemas/Listener" } }
         totals: { $ref: "#/components/schemas/Totals" }
         storage: { $ref: "#/components/schemas/Storage" }
         warnings:
-          description: What needs an operator's attention now, such as a refused reload.
+          description: What needs an operator's attention now, such as a refused reload or a subscription that fails.
           type: array
           items: { type: string }
     Listener:
@@ -887,23 +1338,24 @@ components:
     Totals:
       description: Counts since the start, but for the first four.
       type: object
-      required: [banned, open_connections, max_connections, accepted, rejected, shed, bad_proxy_headers, failed_handshakes, reset_floods, passed, denied, invalid, failed, untracked, log_lines_dropped, events_dropped, subscribers]
+      required: [banned, open_connections, max_connections, accepted, rejected, shed, bad_proxy_headers, failed_handshakes, reset_floods, passed, denied, invalid, failed, untracked, would_deny, log_lines_dropped, events_dropped, subscribers]
       properties:
         banned: { type: integer, description: "Bans in force, in all tables." }
         open_connections: { type: integer }
         max_connections: { type: integer }
         subscribers: { type: integer, description: Open feeds. }
         accepted: { type: integer, format: uint64, description: Connections let in. }
-        rejected: { type: integer, format: uint64, description: Connections reset by a rule. }
+        rejected: { type: integer, format: uint64, description: Connections reset by a rule or a list. }
         shed: { type: integer, format: uint64, description: Connections turned away at `max_connections`. }
         bad_proxy_headers: { type: integer, format: uint64, description: Connections closed for a bad or late PROXY header. }
         failed_handshakes: { type: integer, format: uint64, description: TLS handshakes that began and did not finish. }
         reset_floods: { type: integer, format: uint64, description: HTTP/2 connections closed for resetting too many streams. }
         passed: { type: integer, format: uint64, description: Requests that the rules let through. }
-        denied: { type: integer, format: uint64, description: Requests refused by a rule. }
+        denied: { type: integer, format: uint64, description: Requests refused by a rule or a list. }
         invalid: { type: integer, format: uint64, description: Requests with a malformed or late head. }
         failed: { type: integer, format: uint64, description: "Passed requests answered 502, 503 or 504 by the proxy." }
         untracked: { type: integer, format: uint64, description: Requests for which a trusted proxy named no client. }
+        would_deny: { type: integer, format: uint64, description: Requests and connections that a dry run has let off. }
         log_lines_dropped: { type: integer, format: uint64 }
         events_dropped: { type: integer, format: uint64, description: Events that found a queue full on their way to the feed or the history. }
     Storage:

@@ -35,9 +35,26 @@ type BackendList struct {
 	Total int       `json:"total"`
 }
 
+// BanPolicy How long bans last. A change replaces the whole policy, so `{}` is the default. It governs new bans; present ones keep their length, but `fixed` stops them sliding.
+type BanPolicy struct {
+	// Duration A duration or `permanent`. Without it, the table's `expire`.
+	Duration string `json:"duration,omitempty"`
+
+	// Escalation The durations of a client's first ban by a rule, its second, and so on. The last is repeated.
+	//
+	// Example: ["1m","10m","1h","1d"]
+	Escalation []string `json:"escalation,omitempty"`
+
+	// Memory With `escalation`, how long without a ban forgives one offence.
+	Memory string `json:"memory,omitempty"`
+
+	// Mode `sliding`: each attempt restarts the ban. `fixed`: it ends on time.
+	Mode string `json:"mode,omitempty"`
+}
+
 // Distribution defines model for Distribution.
 type Distribution struct {
-	// Caught Clients, not yet banned, whose reading meets `value`.
+	// Caught Clients, neither banned nor allowed, whose reading meets `value`.
 	Caught int `json:"caught"`
 
 	// Items One for each reading that some client has, lowest first.
@@ -54,6 +71,8 @@ type DormantEntries struct {
 
 // Entry What a table holds for one client. Of the counters after `gpc0`, only stored ones appear.
 type Entry struct {
+	// Allowed Set if an allowlist holds the client, so that no ban applies to it.
+	Allowed  bool    `json:"allowed,omitempty"`
 	Banned   bool    `json:"banned"`
 	ConnCnt  *uint32 `json:"conn_cnt,omitempty"`
 	ConnCur  *uint32 `json:"conn_cur,omitempty"`
@@ -98,6 +117,9 @@ type Entry struct {
 
 	// Source Who flagged it: `rule` or `admin`.
 	Source *string `json:"source,omitempty"`
+
+	// Warnings Why a change may not do what was meant, such as a ban on an allowed address.
+	Warnings Warnings `json:"warnings,omitempty"`
 }
 
 // EntryList defines model for EntryList.
@@ -116,17 +138,21 @@ type EntryList struct {
 //
 // | `type` | What happened | Fields |
 // | --- | --- | --- |
-// | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `client`, `rule`, `counter`, `rate`, `threshold`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
+// | `ban` | A client was banned | `table`, `key`, `gpc0`, `source`, `reason`, `expires_at`; by a rule also `client`, `rule`, `counter`, `rate`, `threshold`, `offence`, `method`, `host`, `path`, `user_agent`; by an operator, `actor` |
 // | `unban` | An operator lifted a ban or, without an `actor`, a rule did | `table`, `key`, `actor`, `reason` |
 // | `preset`, `clear` | An operator set or removed an entry that is no ban | `table`, `key`, `actor`, `gpc0`, `reason` |
 // | `expire`, `evict` | A ban ran out, or gave way in a full table | `table`, `key`, `source`, `reason`, `since`; `count` refusals |
 // | `deny`, `reject` | `count` requests were denied, or connections reset, in the last second | `key`, `count`, `rule`, `table`; without `key`, the sum over all clients but the 20 most refused |
-// | `threshold`, `setting` | A threshold, or a table's expiry or period, changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
+// | `would_deny` | A dry run let off `count` requests or connections in the last second | `key`, `count`, `rule`, `table`, `setting`, `counter`, `rate`, `threshold`; without `key`, the sum over the clients that are not named |
+// | `allow`, `disallow` | A range was put on an allowlist, or taken off | `list`, `key`, `actor`, `reason`, `expires_at` |
+// | `list` | A list was replaced, deleted, subscribed or unsubscribed, or its fetch failed | `list`, `reason`, `count` entries, `actor`, `healthy` |
+// | `threshold`, `dry_run`, `setting` | A threshold, its dry run, a table's expiry, period or ban policy, or the webhook changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
 // | `backend` | A server went down or came up | `backend`, `server`, `healthy`, `reason` |
 // | `reload` | The config was read again | `actor`, `healthy`; `reason` if it was refused |
-// | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed` in that second; `banned`, `open_connections` at its end |
+// | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed`, `would_deny` in that second; `banned`, `open_connections` at its end |
 // | `gap` | Events up to `seq` were missed | `count`, if it is known |
 //
+// For an entry of a list, `ban`, `unban`, `expire`, `deny` and `reject` have `list` in place of `table`.
 // When one call or one start changes more than 100 entries, one event with `count` and no `key` stands for them.
 type Event struct {
 	// Actor Example: ana (cli, 127.0.0.1)
@@ -141,17 +167,21 @@ type Event struct {
 	Denied  *uint64 `json:"denied,omitempty"`
 
 	// ExpiresAt Absent for a permanent ban.
-	ExpiresAt       *time.Time `json:"expires_at,omitempty"`
-	Failed          *uint64    `json:"failed,omitempty"`
-	GPC0            uint32     `json:"gpc0,omitempty"`
-	Healthy         *bool      `json:"healthy,omitempty"`
-	Host            string     `json:"host,omitempty"`
-	Key             string     `json:"key,omitempty"`
-	Method          string     `json:"method,omitempty"`
-	New             string     `json:"new,omitempty"`
-	Old             string     `json:"old,omitempty"`
-	OpenConnections *int       `json:"open_connections,omitempty"`
-	Passed          *uint64    `json:"passed,omitempty"`
+	ExpiresAt *time.Time `json:"expires_at,omitempty"`
+	Failed    *uint64    `json:"failed,omitempty"`
+	GPC0      uint32     `json:"gpc0,omitempty"`
+	Healthy   *bool      `json:"healthy,omitempty"`
+	Host      string     `json:"host,omitempty"`
+	Key       string     `json:"key,omitempty"`
+	List      string     `json:"list,omitempty"`
+	Method    string     `json:"method,omitempty"`
+	New       string     `json:"new,omitempty"`
+
+	// Offence Which step of the escalation the ban is, from 1.
+	Offence         uint32  `json:"offence,omitempty"`
+	Old             string  `json:"old,omitempty"`
+	OpenConnections *int    `json:"open_connections,omitempty"`
+	Passed          *uint64 `json:"passed,omitempty"`
 
 	// Path Without its query.
 	Path string `json:"path,omitempty"`
@@ -166,7 +196,7 @@ type Event struct {
 	Seq    int64  `json:"seq"`
 	Server string `json:"server,omitempty"`
 
-	// Setting A threshold's id, `expire`, or a rate's name.
+	// Setting A threshold's id, `expire`, `ban_policy`, `webhook`, or a rate's name.
 	Setting   string     `json:"setting,omitempty"`
 	Since     *time.Time `json:"since,omitempty"`
 	Source    string     `json:"source,omitempty"`
@@ -175,6 +205,7 @@ type Event struct {
 	Time      time.Time  `json:"time"`
 	Type      string     `json:"type"`
 	UserAgent string     `json:"user_agent,omitempty"`
+	WouldDeny *uint64    `json:"would_deny,omitempty"`
 }
 
 // EventList defines model for EventList.
@@ -191,7 +222,10 @@ type EventList struct {
 // Explanation defines model for Explanation.
 type Explanation struct {
 	Address string `json:"address"`
-	Blocked bool   `json:"blocked"`
+
+	// AllowedBy The allowlist entries that hold the address.
+	AllowedBy []Reason `json:"allowed_by"`
+	Blocked   bool     `json:"blocked"`
 
 	// Entries The client's entry in each table that has one, by the table's name.
 	Entries map[string]Entry `json:"entries"`
@@ -203,14 +237,83 @@ type Explanation struct {
 	HistoryError *string `json:"history_error,omitempty"`
 
 	// Key What the address is counted under.
-	Key     string   `json:"key"`
-	Reasons []Reason `json:"reasons"`
+	Key string `json:"key"`
+
+	// Offences The bans that count against the client in each table that escalates.
+	Offences map[string]uint32 `json:"offences"`
+
+	// Overruled Bans that have no effect, because the address is allowed or is a trusted proxy's.
+	Overruled []Reason `json:"overruled"`
+	Reasons   []Reason `json:"reasons"`
+}
+
+// FileLine defines model for FileLine.
+type FileLine struct {
+	Line int `json:"line"`
+
+	// Reason Why it was skipped.
+	Reason string `json:"reason,omitempty"`
+
+	// Text The entry, or the start of a skipped line.
+	Text string `json:"text"`
 }
 
 // Health defines model for Health.
 type Health struct {
 	// Status Example: ok
 	Status string `json:"status"`
+}
+
+// ImportProgress The import that is under way.
+type ImportProgress struct {
+	Done int `json:"done"`
+
+	// Stage `receiving` bytes, `reading` lines, or `saving` entries.
+	Stage string `json:"stage"`
+
+	// Target The list or table.
+	Target string `json:"target"`
+
+	// Total 0 if it is not known.
+	Total int `json:"total"`
+}
+
+// ImportReport defines model for ImportReport.
+type ImportReport struct {
+	Added int `json:"added"`
+
+	// AddedLines The first 100.
+	AddedLines []FileLine `json:"added_lines"`
+
+	// Changed Entries that were there with another reason or end.
+	Changed int `json:"changed"`
+
+	// Entries Entries that the file gave.
+	Entries int `json:"entries"`
+
+	// Preview If true, nothing has changed.
+	Preview bool `json:"preview"`
+	Removed int  `json:"removed"`
+
+	// RemovedEntries The first 100.
+	RemovedEntries []string `json:"removed_entries"`
+
+	// Skipped Lines that gave no entry, comments aside.
+	Skipped         int            `json:"skipped"`
+	SkippedByReason map[string]int `json:"skipped_by_reason"`
+
+	// SkippedLines The first 100 for each reason.
+	SkippedLines []FileLine `json:"skipped_lines"`
+
+	// Warnings Why a change may not do what was meant, such as a ban on an allowed address.
+	Warnings Warnings `json:"warnings,omitempty"`
+}
+
+// KeyedListing defines model for KeyedListing.
+type KeyedListing struct {
+	Prefix string        `json:"prefix"`
+	Reason *PresetReason `json:"reason,omitempty"`
+	TTL    *string       `json:"ttl,omitempty"`
 }
 
 // KeyedPreset defines model for KeyedPreset.
@@ -222,16 +325,74 @@ type KeyedPreset struct {
 	Key    string        `json:"key"`
 	Reason *PresetReason `json:"reason,omitempty"`
 
-	// TTL A duration, after which the entry ends whatever the client does, or `permanent`. Without it the entry follows the table's expiry, which each attempt restarts.
+	// TTL A duration, after which the entry ends whatever the client does, or `permanent`. Without it the entry follows the table's ban policy.
 	//
 	// Example: 1h
 	TTL *PresetTTL `json:"ttl,omitempty"`
+}
+
+// List defines model for List.
+type List struct {
+	// Action `deny` or `allow`.
+	Action  string `json:"action"`
+	Entries int    `json:"entries"`
+	Name    string `json:"name"`
+
+	// ReadOnly Whether its entries come from a subscription or from `--allow`.
+	ReadOnly bool `json:"read_only"`
+
+	// Refused Connections and requests that it has refused since the start.
+	Refused      uint64        `json:"refused"`
+	Subscription *Subscription `json:"subscription,omitempty"`
+	UpdatedAt    time.Time     `json:"updated_at"`
+}
+
+// ListEntries defines model for ListEntries.
+type ListEntries struct {
+	Items []ListEntry `json:"items"`
+
+	// NextCursor Absent on the last page.
+	NextCursor *string `json:"next_cursor,omitempty"`
+	Total      int     `json:"total"`
+}
+
+// ListEntry defines model for ListEntry.
+type ListEntry struct {
+	// ExpiresAt Null for never.
+	ExpiresAt *time.Time `json:"expires_at"`
+
+	// Prefix Example: 198.51.100.0/24
+	Prefix string    `json:"prefix"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
+
+	// Warnings Why a change may not do what was meant, such as a ban on an allowed address.
+	Warnings Warnings `json:"warnings,omitempty"`
 }
 
 // Listener defines model for Listener.
 type Listener struct {
 	Address  string `json:"address"`
 	Frontend string `json:"frontend"`
+}
+
+// Listing defines model for Listing.
+type Listing struct {
+	Reason *PresetReason `json:"reason,omitempty"`
+
+	// TTL Example: 7d
+	TTL *string `json:"ttl,omitempty"`
+}
+
+// Listings defines model for Listings.
+type Listings struct {
+	Items []KeyedListing `json:"items"`
+}
+
+// Lists defines model for Lists.
+type Lists struct {
+	Items []List `json:"items"`
+	Total int    `json:"total"`
 }
 
 // Origin One server of a backend.
@@ -273,6 +434,9 @@ type Outcome struct {
 
 	// Durable Whether the change is on disk.
 	Durable bool `json:"durable"`
+
+	// Warnings Why a change may not do what was meant, such as a ban on an allowed address.
+	Warnings Warnings `json:"warnings,omitempty"`
 }
 
 // Periods The period of each stored rate.
@@ -288,7 +452,7 @@ type Preset struct {
 	GPC0   PresetGPC0    `json:"gpc0"`
 	Reason *PresetReason `json:"reason,omitempty"`
 
-	// TTL A duration, after which the entry ends whatever the client does, or `permanent`. Without it the entry follows the table's expiry, which each attempt restarts.
+	// TTL A duration, after which the entry ends whatever the client does, or `permanent`. Without it the entry follows the table's ban policy.
 	//
 	// Example: 1h
 	TTL *PresetTTL `json:"ttl,omitempty"`
@@ -307,7 +471,7 @@ type PresetList struct {
 // PresetReason defines model for PresetReason.
 type PresetReason = string
 
-// PresetTTL A duration, after which the entry ends whatever the client does, or `permanent`. Without it the entry follows the table's expiry, which each attempt restarts.
+// PresetTTL A duration, after which the entry ends whatever the client does, or `permanent`. Without it the entry follows the table's ban policy.
 //
 // Example: 1h
 type PresetTTL = string
@@ -323,13 +487,17 @@ type Problem struct {
 	Title  string  `json:"title"`
 }
 
-// Reason One cause of a client being refused.
+// Reason One cause of a client being refused, or allowed.
 type Reason struct {
 	// ExpiresAt When it ends if the client keeps away, or null for never.
 	ExpiresAt *time.Time `json:"expires_at"`
 
 	// Frontend For `limit` and `config`.
 	Frontend *string `json:"frontend,omitempty"`
+	List     *string `json:"list,omitempty"`
+
+	// Prefix The list's entry.
+	Prefix *string `json:"prefix,omitempty"`
 
 	// Reason The operator's words, or the rule.
 	Reason string `json:"reason"`
@@ -337,13 +505,13 @@ type Reason struct {
 	// Refused For a ban, the refusals so far.
 	Refused *uint64 `json:"refused,omitempty"`
 
-	// Since For a ban.
+	// Since For a ban or a list's entry.
 	Since *time.Time `json:"since,omitempty"`
 
 	// Sliding For a ban, whether each attempt moves its end.
 	Sliding *bool `json:"sliding,omitempty"`
 
-	// Source `rule` or `admin` for a ban, by who made it; `limit` for a counter that is over a threshold; `config` for a rule that refuses the client whatever its counters say.
+	// Source `rule` or `admin` for a ban, by who made it; `list` for an entry of a list; `limit` for a counter that is over a threshold; `config` for a rule that refuses the client whatever its counters say.
 	Source string  `json:"source"`
 	Table  *string `json:"table,omitempty"`
 }
@@ -372,15 +540,20 @@ type Share struct {
 
 // Status defines model for Status.
 type Status struct {
-	Listeners []Listener `json:"listeners"`
-	StartedAt time.Time  `json:"started_at"`
-	Storage   Storage    `json:"storage"`
+	// DryRun Whether `--dry-run` holds every threshold in dry run.
+	DryRun bool `json:"dry_run"`
+
+	// Import The import that is under way.
+	Import    *ImportProgress `json:"import,omitempty"`
+	Listeners []Listener      `json:"listeners"`
+	StartedAt time.Time       `json:"started_at"`
+	Storage   Storage         `json:"storage"`
 
 	// Totals Counts since the start, but for the first four.
 	Totals  Totals `json:"totals"`
 	Version string `json:"version"`
 
-	// Warnings What needs an operator's attention now, such as a refused reload.
+	// Warnings What needs an operator's attention now, such as a refused reload or a subscription that fails.
 	Warnings []string `json:"warnings"`
 }
 
@@ -404,10 +577,37 @@ type Storage struct {
 	Unsaved int `json:"unsaved"`
 }
 
+// Subscription defines model for Subscription.
+type Subscription struct {
+	// Error Why the last fetch failed, if it did.
+	Error *string `json:"error,omitempty"`
+
+	// FetchedAt The last good fetch.
+	FetchedAt      time.Time `json:"fetched_at"`
+	IncludePrivate bool      `json:"include_private"`
+	Interval       string    `json:"interval"`
+	NextFetch      time.Time `json:"next_fetch"`
+
+	// URL Without its user, password and query, which may be secrets.
+	URL string `json:"url"`
+}
+
+// SubscriptionChange defines model for SubscriptionChange.
+type SubscriptionChange struct {
+	IncludePrivate *bool `json:"include_private,omitempty"`
+
+	// Interval At least 1s.
+	Interval *string `json:"interval,omitempty"`
+	URL      string  `json:"url"`
+}
+
 // Table defines model for Table.
 type Table struct {
 	// BanAt The lowest gpc0 that a rule refuses, or 0 if none does.
 	BanAt uint32 `json:"ban_at"`
+
+	// BanPolicy How long bans last. A change replaces the whole policy, so `{}` is the default. It governs new bans; present ones keep their length, but `fixed` stops them sliding.
+	BanPolicy BanPolicy `json:"ban_policy"`
 
 	// Banned Entries whose gpc0 has reached `ban_at`.
 	Banned int `json:"banned"`
@@ -457,6 +657,9 @@ type Table struct {
 
 // TableChange defines model for TableChange.
 type TableChange struct {
+	// BanPolicy How long bans last. A change replaces the whole policy, so `{}` is the default. It governs new bans; present ones keep their length, but `fixed` stops them sliding.
+	BanPolicy *BanPolicy `json:"ban_policy,omitempty"`
+
 	// Expire A duration of at most 24d, or `never`.
 	//
 	// Example: 1h
@@ -479,6 +682,9 @@ type Threshold struct {
 	// Counter Example: http_req_rate
 	Counter string `json:"counter"`
 
+	// DryRun Whether rules only report whom it would hit.
+	DryRun bool `json:"dry_run"`
+
 	// Fetch Example: src_http_req_rate(Abuse)
 	Fetch     string `json:"fetch"`
 	FileValue int64  `json:"file_value"`
@@ -495,10 +701,15 @@ type Threshold struct {
 	// Table Absent if it depends on the request.
 	Table *string `json:"table,omitempty"`
 	Value int64   `json:"value"`
+
+	// WouldDeny Requests and connections that its dry run has let off since the start.
+	WouldDeny uint64 `json:"would_deny"`
 }
 
 // ThresholdChange defines model for ThresholdChange.
 type ThresholdChange struct {
+	DryRun *bool `json:"dry_run,omitempty"`
+
 	// Value Example: 20
 	Value *uint32 `json:"value,omitempty"`
 }
@@ -520,7 +731,7 @@ type Totals struct {
 	// Banned Bans in force, in all tables.
 	Banned int `json:"banned"`
 
-	// Denied Requests refused by a rule.
+	// Denied Requests refused by a rule or a list.
 	Denied uint64 `json:"denied"`
 
 	// EventsDropped Events that found a queue full on their way to the feed or the history.
@@ -541,7 +752,7 @@ type Totals struct {
 	// Passed Requests that the rules let through.
 	Passed uint64 `json:"passed"`
 
-	// Rejected Connections reset by a rule.
+	// Rejected Connections reset by a rule or a list.
 	Rejected uint64 `json:"rejected"`
 
 	// ResetFloods HTTP/2 connections closed for resetting too many streams.
@@ -555,6 +766,41 @@ type Totals struct {
 
 	// Untracked Requests for which a trusted proxy named no client.
 	Untracked uint64 `json:"untracked"`
+
+	// WouldDeny Requests and connections that a dry run has let off.
+	WouldDeny uint64 `json:"would_deny"`
+}
+
+// Warnings Why a change may not do what was meant, such as a ban on an allowed address.
+type Warnings = []string
+
+// Webhook defines model for Webhook.
+type Webhook struct {
+	// Delivered Events that the receiver has taken since the start.
+	Delivered uint64 `json:"delivered"`
+
+	// Dropped Events that found the queue full, or ran out of attempts.
+	Dropped uint64 `json:"dropped"`
+	Enabled bool   `json:"enabled"`
+
+	// Error Why the last attempt failed, if it did.
+	Error *string `json:"error,omitempty"`
+
+	// Queued Events that wait.
+	Queued int `json:"queued"`
+
+	// Secret Only in the answer that has generated it.
+	Secret *string `json:"secret,omitempty"`
+
+	// URL Only its scheme and host, since the rest is often a secret.
+	URL *string `json:"url,omitempty"`
+}
+
+// WebhookChange defines model for WebhookChange.
+type WebhookChange struct {
+	// Secret 16 to 256 characters that sign each message. Without it, one is generated.
+	Secret *string `json:"secret,omitempty"`
+	URL    string  `json:"url"`
 }
 
 // Cursor defines model for Cursor.
@@ -566,14 +812,29 @@ type EventTable = string
 // EventTypeList Example: ban,unban
 type EventTypeList = string
 
+// FileFormat defines model for FileFormat.
+type FileFormat = string
+
 // Flagged defines model for Flagged.
 type Flagged = bool
+
+// IncludePrivate defines model for IncludePrivate.
+type IncludePrivate = bool
 
 // Keys defines model for Keys.
 type Keys = []string
 
 // Limit defines model for Limit.
 type Limit = int
+
+// ListAction defines model for ListAction.
+type ListAction = string
+
+// ListName Example: denylist
+type ListName = string
+
+// Preview defines model for Preview.
+type Preview = bool
 
 // Range defines model for Range.
 type Range = string
@@ -593,14 +854,23 @@ type Error = Problem
 // Healthy defines model for Healthy.
 type Healthy = Health
 
+// Imported defines model for Imported.
+type Imported = ImportReport
+
 // OneEntry What a table holds for one client. Of the counters after `gpc0`, only stored ones appear.
 type OneEntry = Entry
+
+// OneList defines model for OneList.
+type OneList = List
 
 // OneTable defines model for OneTable.
 type OneTable = Table
 
 // OneThreshold defines model for OneThreshold.
 type OneThreshold = Threshold
+
+// OneWebhook defines model for OneWebhook.
+type OneWebhook = Webhook
 
 // ListEventsParams defines parameters for ListEvents.
 type ListEventsParams struct {
@@ -643,6 +913,61 @@ type GetFeedParams struct {
 
 	// Since Resume after this `seq`. If some of the events after it are no longer at hand, as after a restart, a `gap` comes first. Without it the feed starts now.
 	Since *int64 `form:"since,omitempty" json:"since,omitempty"`
+}
+
+// ImportListParams defines parameters for ImportList.
+type ImportListParams struct {
+	// Action `deny` or `allow`. It creates the list if there is none, and must otherwise be the list's.
+	Action *ListAction `form:"action,omitempty" json:"action,omitempty"`
+
+	// Preview Only report what would change.
+	Preview *Preview `form:"preview,omitempty" json:"preview,omitempty"`
+
+	// IncludePrivate Also deny the file's private, loopback and trusted-proxy ranges, which are otherwise skipped.
+	IncludePrivate *IncludePrivate `form:"include_private,omitempty" json:"include_private,omitempty"`
+}
+
+// RemoveListEntriesParams defines parameters for RemoveListEntries.
+type RemoveListEntriesParams struct {
+	// Q The address or CIDR range. It is required.
+	Q *string `form:"q,omitempty" json:"q,omitempty"`
+}
+
+// ListListEntriesParams defines parameters for ListListEntries.
+type ListListEntriesParams struct {
+	// Q Only entries that overlap this address or CIDR range.
+	Q     *string `form:"q,omitempty" json:"q,omitempty"`
+	Limit *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The previous page's `next_cursor`, with the other parameters unchanged.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// AddListEntriesParams defines parameters for AddListEntries.
+type AddListEntriesParams struct {
+	// Action `deny` or `allow`. It creates the list if there is none, and must otherwise be the list's.
+	Action *ListAction `form:"action,omitempty" json:"action,omitempty"`
+}
+
+// AddListEntryParams defines parameters for AddListEntry.
+type AddListEntryParams struct {
+	// Action `deny` or `allow`. It creates the list if there is none, and must otherwise be the list's.
+	Action *ListAction `form:"action,omitempty" json:"action,omitempty"`
+}
+
+// ExportListParams defines parameters for ExportList.
+type ExportListParams struct {
+	// Format `text`, `csv` or `json`. Each imports again.
+	Format *FileFormat `form:"format,omitempty" json:"format,omitempty"`
+}
+
+// SubscribeParams defines parameters for Subscribe.
+type SubscribeParams struct {
+	// Action `deny` or `allow`. It creates the list if there is none, and must otherwise be the list's.
+	Action *ListAction `form:"action,omitempty" json:"action,omitempty"`
+
+	// Preview Only report what would change.
+	Preview *Preview `form:"preview,omitempty" json:"preview,omitempty"`
 }
 
 // ClearEntriesParams defines parameters for ClearEntries.
@@ -700,11 +1025,35 @@ type PresetEntryParams struct {
 	Volatile *Volatile `form:"volatile,omitempty" json:"volatile,omitempty"`
 }
 
+// ExportEntriesParams defines parameters for ExportEntries.
+type ExportEntriesParams struct {
+	// Format `text`, `csv` or `json`. Each imports again.
+	Format *FileFormat `form:"format,omitempty" json:"format,omitempty"`
+}
+
+// ImportEntriesParams defines parameters for ImportEntries.
+type ImportEntriesParams struct {
+	// Preview Only report what would change.
+	Preview *Preview `form:"preview,omitempty" json:"preview,omitempty"`
+
+	// IncludePrivate Also deny the file's private, loopback and trusted-proxy ranges, which are otherwise skipped.
+	IncludePrivate *IncludePrivate `form:"include_private,omitempty" json:"include_private,omitempty"`
+}
+
 // GetDistributionParams defines parameters for GetDistribution.
 type GetDistributionParams struct {
 	// Value A value to try. Without it, the one in force.
 	Value *uint32 `form:"value,omitempty" json:"value,omitempty"`
 }
+
+// AddListEntriesJSONRequestBody defines body for AddListEntries for application/json ContentType.
+type AddListEntriesJSONRequestBody = Listings
+
+// AddListEntryJSONRequestBody defines body for AddListEntry for application/json ContentType.
+type AddListEntryJSONRequestBody = Listing
+
+// SubscribeJSONRequestBody defines body for Subscribe for application/json ContentType.
+type SubscribeJSONRequestBody = SubscriptionChange
 
 // ChangeTableJSONRequestBody defines body for ChangeTable for application/json ContentType.
 type ChangeTableJSONRequestBody = TableChange
@@ -717,6 +1066,9 @@ type PresetEntryJSONRequestBody = Preset
 
 // ChangeThresholdJSONRequestBody defines body for ChangeThreshold for application/json ContentType.
 type ChangeThresholdJSONRequestBody = ThresholdChange
+
+// SetWebhookJSONRequestBody defines body for SetWebhook for application/json ContentType.
+type SetWebhookJSONRequestBody = WebhookChange
 
 // RequestEditorFn is the function signature for the RequestEditor callback function
 type RequestEditorFn func(ctx context.Context, req *http.Request) error
@@ -804,7 +1156,7 @@ type ClientInterface interface {
 
 	// ListEvents Search the history, newest first
 	//
-	// It holds every event but `deny`, `reject`, `traffic` and `gap`.
+	// It holds every event but `deny`, `reject`, `traffic` and `gap`, and one `would_deny` an hour for each client and threshold.
 	//
 	// Corresponds with GET /api/v1/events (the `ListEvents` operationId).
 	ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -820,6 +1172,114 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/feed (the `GetFeed` operationId).
 	GetFeed(ctx context.Context, params *GetFeedParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListLists List the deny lists and allowlists
+	//
+	// Corresponds with GET /api/v1/lists (the `ListLists` operationId).
+	ListLists(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteList Delete a list, with its entries and its subscription
+	//
+	// Corresponds with DELETE /api/v1/lists/{name} (the `DeleteList` operationId).
+	DeleteList(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetList Describe a list
+	//
+	// Corresponds with GET /api/v1/lists/{name} (the `GetList` operationId).
+	GetList(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ImportListWithBody Replace a list with a file, whole and at once
+	//
+	// A file without entries, or an HTML page, gets 400 and leaves the list. One import runs at a time, and another gets 409. `GET /api/v1/status` shows its progress.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /api/v1/lists/{name} (the `ImportList` operationId).
+	ImportListWithBody(ctx context.Context, name ListName, params *ImportListParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RemoveListEntries Remove the entries that lie within a range
+	//
+	// Corresponds with DELETE /api/v1/lists/{name}/entries (the `RemoveListEntries` operationId).
+	RemoveListEntries(ctx context.Context, name ListName, params *RemoveListEntriesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListListEntries List a list's entries, in the order of their addresses
+	//
+	// Corresponds with GET /api/v1/lists/{name}/entries (the `ListListEntries` operationId).
+	ListListEntries(ctx context.Context, name ListName, params *ListListEntriesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AddListEntriesWithBody Add many entries, all or none
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/v1/lists/{name}/entries (the `AddListEntries` operationId).
+	AddListEntriesWithBody(ctx context.Context, name ListName, params *AddListEntriesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AddListEntries Add many entries, all or none
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /api/v1/lists/{name}/entries (the `AddListEntries` operationId).
+	AddListEntries(ctx context.Context, name ListName, params *AddListEntriesParams, body AddListEntriesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RemoveListEntry Remove exactly this entry
+	//
+	// Answers 409 if there is none but a wider one holds it, since that would still apply.
+	//
+	// Corresponds with DELETE /api/v1/lists/{name}/entries/{prefix} (the `RemoveListEntry` operationId).
+	RemoveListEntry(ctx context.Context, name ListName, prefix string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AddListEntryWithBody Add or change one entry
+	//
+	// The body may be left out.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /api/v1/lists/{name}/entries/{prefix} (the `AddListEntry` operationId).
+	AddListEntryWithBody(ctx context.Context, name ListName, prefix string, params *AddListEntryParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AddListEntry Add or change one entry
+	//
+	// The body may be left out.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /api/v1/lists/{name}/entries/{prefix} (the `AddListEntry` operationId).
+	AddListEntry(ctx context.Context, name ListName, prefix string, params *AddListEntryParams, body AddListEntryJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ExportList Download a list
+	//
+	// Corresponds with GET /api/v1/lists/{name}/export (the `ExportList` operationId).
+	ExportList(ctx context.Context, name ListName, params *ExportListParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RefreshList Fetch a subscribed list now
+	//
+	// A failure gets 502, and keeps the last good list.
+	//
+	// Corresponds with POST /api/v1/lists/{name}/refresh (the `RefreshList` operationId).
+	RefreshList(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Unsubscribe Stop fetching, and keep the entries
+	//
+	// Corresponds with DELETE /api/v1/lists/{name}/subscription (the `Unsubscribe` operationId).
+	Unsubscribe(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SubscribeWithBody Fill a list from a URL, now and at an interval
+	//
+	// If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /api/v1/lists/{name}/subscription (the `Subscribe` operationId).
+	SubscribeWithBody(ctx context.Context, name ListName, params *SubscribeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Subscribe Fill a list from a URL, now and at an interval
+	//
+	// If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /api/v1/lists/{name}/subscription (the `Subscribe` operationId).
+	Subscribe(ctx context.Context, name ListName, params *SubscribeParams, body SubscribeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// Reload Read the config again, as SIGHUP does
 	//
@@ -865,7 +1325,7 @@ type ClientInterface interface {
 	// Corresponds with GET /api/v1/tables/{table} (the `GetTable` operationId).
 	GetTable(ctx context.Context, table TableName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ChangeTableWithBody Change a table's expiry or rate periods
+	// ChangeTableWithBody Change a table's expiry, rate periods or ban policy
 	//
 	// Present entries follow the change. Setting the file's value again removes the override.
 	//
@@ -874,7 +1334,7 @@ type ClientInterface interface {
 	// Corresponds with PATCH /api/v1/tables/{table} (the `ChangeTable` operationId).
 	ChangeTableWithBody(ctx context.Context, table TableName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ChangeTable Change a table's expiry or rate periods
+	// ChangeTable Change a table's expiry, rate periods or ban policy
 	//
 	// Present entries follow the change. Setting the file's value again removes the override.
 	//
@@ -943,6 +1403,20 @@ type ClientInterface interface {
 	// Corresponds with PUT /api/v1/tables/{table}/entries/{key} (the `PresetEntry` operationId).
 	PresetEntry(ctx context.Context, table TableName, key string, params *PresetEntryParams, body PresetEntryJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ExportEntries Download the bans
+	//
+	// Corresponds with GET /api/v1/tables/{table}/export (the `ExportEntries` operationId).
+	ExportEntries(ctx context.Context, table TableName, params *ExportEntriesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ImportEntriesWithBody Preset the entries of a file, all or none
+	//
+	// The file is an export, HAProxy's `show table` dump, or a list of single clients. Each entry keeps the time that it has left. Other entries of the table stay.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /api/v1/tables/{table}/import (the `ImportEntries` operationId).
+	ImportEntriesWithBody(ctx context.Context, table TableName, params *ImportEntriesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListThresholds List the thresholds
 	//
 	// Each comparison of a table counter with a number is one, unless its fetch has a side effect.
@@ -950,7 +1424,7 @@ type ClientInterface interface {
 	// Corresponds with GET /api/v1/thresholds (the `ListThresholds` operationId).
 	ListThresholds(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ResetThreshold Go back to the file's value
+	// ResetThreshold Go back to the file's value, and end a dry run
 	//
 	// Corresponds with DELETE /api/v1/thresholds/{id} (the `ResetThreshold` operationId).
 	ResetThreshold(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -960,18 +1434,18 @@ type ClientInterface interface {
 	// Corresponds with GET /api/v1/thresholds/{id} (the `GetThreshold` operationId).
 	GetThreshold(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ChangeThresholdWithBody Change a threshold
+	// ChangeThresholdWithBody Change a threshold, or start or end its dry run
 	//
-	// The value outlives restarts for as long as the file keeps the value that it replaced.
+	// The value outlives restarts for as long as the file keeps the value that it replaced. While Stickler runs with `--dry-run`, ending a dry run gets 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PATCH /api/v1/thresholds/{id} (the `ChangeThreshold` operationId).
 	ChangeThresholdWithBody(ctx context.Context, id string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ChangeThreshold Change a threshold
+	// ChangeThreshold Change a threshold, or start or end its dry run
 	//
-	// The value outlives restarts for as long as the file keeps the value that it replaced.
+	// The value outlives restarts for as long as the file keeps the value that it replaced. While Stickler runs with `--dry-run`, ending a dry run gets 409.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -987,6 +1461,35 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /api/v1/traffic (the `GetTraffic` operationId).
 	GetTraffic(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteWebhook Stop sending
+	//
+	// Corresponds with DELETE /api/v1/webhook (the `DeleteWebhook` operationId).
+	DeleteWebhook(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetWebhook Describe the webhook
+	//
+	// Corresponds with GET /api/v1/webhook (the `GetWebhook` operationId).
+	GetWebhook(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetWebhookWithBody Send bans and unbans to a URL
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /api/v1/webhook (the `SetWebhook` operationId).
+	SetWebhookWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetWebhook Send bans and unbans to a URL
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /api/v1/webhook (the `SetWebhook` operationId).
+	SetWebhook(ctx context.Context, body SetWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// TestWebhook Send a message without events, once
+	//
+	// Corresponds with POST /api/v1/webhook/test (the `TestWebhook` operationId).
+	TestWebhook(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetHealth Whether the process is alive
 	//
@@ -1038,7 +1541,7 @@ func (c *Client) GetBackup(ctx context.Context, reqEditors ...RequestEditorFn) (
 
 // ListEvents Search the history, newest first
 //
-// It holds every event but `deny`, `reject`, `traffic` and `gap`.
+// It holds every event but `deny`, `reject`, `traffic` and `gap`, and one `would_deny` an hour for each client and threshold.
 //
 // Corresponds with GET /api/v1/events (the `ListEvents` operationId).
 func (c *Client) ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1075,6 +1578,274 @@ func (c *Client) Explain(ctx context.Context, address string, reqEditors ...Requ
 // Corresponds with GET /api/v1/feed (the `GetFeed` operationId).
 func (c *Client) GetFeed(ctx context.Context, params *GetFeedParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetFeedRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListLists List the deny lists and allowlists
+//
+// Corresponds with GET /api/v1/lists (the `ListLists` operationId).
+func (c *Client) ListLists(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListListsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteList Delete a list, with its entries and its subscription
+//
+// Corresponds with DELETE /api/v1/lists/{name} (the `DeleteList` operationId).
+func (c *Client) DeleteList(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteListRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetList Describe a list
+//
+// Corresponds with GET /api/v1/lists/{name} (the `GetList` operationId).
+func (c *Client) GetList(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetListRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ImportListWithBody Replace a list with a file, whole and at once
+//
+// A file without entries, or an HTML page, gets 400 and leaves the list. One import runs at a time, and another gets 409. `GET /api/v1/status` shows its progress.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /api/v1/lists/{name} (the `ImportList` operationId).
+func (c *Client) ImportListWithBody(ctx context.Context, name ListName, params *ImportListParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewImportListRequestWithBody(c.Server, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RemoveListEntries Remove the entries that lie within a range
+//
+// Corresponds with DELETE /api/v1/lists/{name}/entries (the `RemoveListEntries` operationId).
+func (c *Client) RemoveListEntries(ctx context.Context, name ListName, params *RemoveListEntriesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRemoveListEntriesRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListListEntries List a list's entries, in the order of their addresses
+//
+// Corresponds with GET /api/v1/lists/{name}/entries (the `ListListEntries` operationId).
+func (c *Client) ListListEntries(ctx context.Context, name ListName, params *ListListEntriesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListListEntriesRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AddListEntriesWithBody Add many entries, all or none
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/v1/lists/{name}/entries (the `AddListEntries` operationId).
+func (c *Client) AddListEntriesWithBody(ctx context.Context, name ListName, params *AddListEntriesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAddListEntriesRequestWithBody(c.Server, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AddListEntries Add many entries, all or none
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /api/v1/lists/{name}/entries (the `AddListEntries` operationId).
+func (c *Client) AddListEntries(ctx context.Context, name ListName, params *AddListEntriesParams, body AddListEntriesJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAddListEntriesRequest(c.Server, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RemoveListEntry Remove exactly this entry
+//
+// Answers 409 if there is none but a wider one holds it, since that would still apply.
+//
+// Corresponds with DELETE /api/v1/lists/{name}/entries/{prefix} (the `RemoveListEntry` operationId).
+func (c *Client) RemoveListEntry(ctx context.Context, name ListName, prefix string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRemoveListEntryRequest(c.Server, name, prefix)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AddListEntryWithBody Add or change one entry
+//
+// The body may be left out.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /api/v1/lists/{name}/entries/{prefix} (the `AddListEntry` operationId).
+func (c *Client) AddListEntryWithBody(ctx context.Context, name ListName, prefix string, params *AddListEntryParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAddListEntryRequestWithBody(c.Server, name, prefix, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AddListEntry Add or change one entry
+//
+// The body may be left out.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /api/v1/lists/{name}/entries/{prefix} (the `AddListEntry` operationId).
+func (c *Client) AddListEntry(ctx context.Context, name ListName, prefix string, params *AddListEntryParams, body AddListEntryJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAddListEntryRequest(c.Server, name, prefix, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExportList Download a list
+//
+// Corresponds with GET /api/v1/lists/{name}/export (the `ExportList` operationId).
+func (c *Client) ExportList(ctx context.Context, name ListName, params *ExportListParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExportListRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RefreshList Fetch a subscribed list now
+//
+// A failure gets 502, and keeps the last good list.
+//
+// Corresponds with POST /api/v1/lists/{name}/refresh (the `RefreshList` operationId).
+func (c *Client) RefreshList(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRefreshListRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Unsubscribe Stop fetching, and keep the entries
+//
+// Corresponds with DELETE /api/v1/lists/{name}/subscription (the `Unsubscribe` operationId).
+func (c *Client) Unsubscribe(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUnsubscribeRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SubscribeWithBody Fill a list from a URL, now and at an interval
+//
+// If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /api/v1/lists/{name}/subscription (the `Subscribe` operationId).
+func (c *Client) SubscribeWithBody(ctx context.Context, name ListName, params *SubscribeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSubscribeRequestWithBody(c.Server, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Subscribe Fill a list from a URL, now and at an interval
+//
+// If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /api/v1/lists/{name}/subscription (the `Subscribe` operationId).
+func (c *Client) Subscribe(ctx context.Context, name ListName, params *SubscribeParams, body SubscribeJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSubscribeRequest(c.Server, name, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1209,7 +1980,7 @@ func (c *Client) GetTable(ctx context.Context, table TableName, reqEditors ...Re
 	return c.Client.Do(req)
 }
 
-// ChangeTableWithBody Change a table's expiry or rate periods
+// ChangeTableWithBody Change a table's expiry, rate periods or ban policy
 //
 // Present entries follow the change. Setting the file's value again removes the override.
 //
@@ -1228,7 +1999,7 @@ func (c *Client) ChangeTableWithBody(ctx context.Context, table TableName, conte
 	return c.Client.Do(req)
 }
 
-// ChangeTable Change a table's expiry or rate periods
+// ChangeTable Change a table's expiry, rate periods or ban policy
 //
 // Present entries follow the change. Setting the file's value again removes the override.
 //
@@ -1387,6 +2158,40 @@ func (c *Client) PresetEntry(ctx context.Context, table TableName, key string, p
 	return c.Client.Do(req)
 }
 
+// ExportEntries Download the bans
+//
+// Corresponds with GET /api/v1/tables/{table}/export (the `ExportEntries` operationId).
+func (c *Client) ExportEntries(ctx context.Context, table TableName, params *ExportEntriesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExportEntriesRequest(c.Server, table, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ImportEntriesWithBody Preset the entries of a file, all or none
+//
+// The file is an export, HAProxy's `show table` dump, or a list of single clients. Each entry keeps the time that it has left. Other entries of the table stay.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /api/v1/tables/{table}/import (the `ImportEntries` operationId).
+func (c *Client) ImportEntriesWithBody(ctx context.Context, table TableName, params *ImportEntriesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewImportEntriesRequestWithBody(c.Server, table, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListThresholds List the thresholds
 //
 // Each comparison of a table counter with a number is one, unless its fetch has a side effect.
@@ -1404,7 +2209,7 @@ func (c *Client) ListThresholds(ctx context.Context, reqEditors ...RequestEditor
 	return c.Client.Do(req)
 }
 
-// ResetThreshold Go back to the file's value
+// ResetThreshold Go back to the file's value, and end a dry run
 //
 // Corresponds with DELETE /api/v1/thresholds/{id} (the `ResetThreshold` operationId).
 func (c *Client) ResetThreshold(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1434,9 +2239,9 @@ func (c *Client) GetThreshold(ctx context.Context, id string, reqEditors ...Requ
 	return c.Client.Do(req)
 }
 
-// ChangeThresholdWithBody Change a threshold
+// ChangeThresholdWithBody Change a threshold, or start or end its dry run
 //
-// The value outlives restarts for as long as the file keeps the value that it replaced.
+// The value outlives restarts for as long as the file keeps the value that it replaced. While Stickler runs with `--dry-run`, ending a dry run gets 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1453,9 +2258,9 @@ func (c *Client) ChangeThresholdWithBody(ctx context.Context, id string, content
 	return c.Client.Do(req)
 }
 
-// ChangeThreshold Change a threshold
+// ChangeThreshold Change a threshold, or start or end its dry run
 //
-// The value outlives restarts for as long as the file keeps the value that it replaced.
+// The value outlives restarts for as long as the file keeps the value that it replaced. While Stickler runs with `--dry-run`, ending a dry run gets 409.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -1492,6 +2297,85 @@ func (c *Client) GetDistribution(ctx context.Context, id string, params *GetDist
 // Corresponds with GET /api/v1/traffic (the `GetTraffic` operationId).
 func (c *Client) GetTraffic(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetTrafficRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteWebhook Stop sending
+//
+// Corresponds with DELETE /api/v1/webhook (the `DeleteWebhook` operationId).
+func (c *Client) DeleteWebhook(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteWebhookRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetWebhook Describe the webhook
+//
+// Corresponds with GET /api/v1/webhook (the `GetWebhook` operationId).
+func (c *Client) GetWebhook(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetWebhookRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetWebhookWithBody Send bans and unbans to a URL
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /api/v1/webhook (the `SetWebhook` operationId).
+func (c *Client) SetWebhookWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetWebhookRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetWebhook Send bans and unbans to a URL
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /api/v1/webhook (the `SetWebhook` operationId).
+func (c *Client) SetWebhook(ctx context.Context, body SetWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetWebhookRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// TestWebhook Send a message without events, once
+//
+// Corresponds with POST /api/v1/webhook/test (the `TestWebhook` operationId).
+func (c *Client) TestWebhook(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewTestWebhookRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -1873,6 +2757,745 @@ func NewGetFeedRequest(server string, params *GetFeedParams) (*http.Request, err
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewListListsRequest constructs an http.Request for the ListLists method
+func NewListListsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteListRequest constructs an http.Request for the DeleteList method
+func NewDeleteListRequest(server string, name ListName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetListRequest constructs an http.Request for the GetList method
+func NewGetListRequest(server string, name ListName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewImportListRequestWithBody constructs an http.Request for the ImportList method, with any body, and a specified content type
+func NewImportListRequestWithBody(server string, name ListName, params *ImportListParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Action != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", *params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Preview != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "preview", *params.Preview, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.IncludePrivate != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "include_private", *params.IncludePrivate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRemoveListEntriesRequest constructs an http.Request for the RemoveListEntries method
+func NewRemoveListEntriesRequest(server string, name ListName, params *RemoveListEntriesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/entries"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListListEntriesRequest constructs an http.Request for the ListListEntries method
+func NewListListEntriesRequest(server string, name ListName, params *ListListEntriesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/entries"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewAddListEntriesRequest calls the generic AddListEntries builder with application/json body
+func NewAddListEntriesRequest(server string, name ListName, params *AddListEntriesParams, body AddListEntriesJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAddListEntriesRequestWithBody(server, name, params, "application/json", bodyReader)
+}
+
+// NewAddListEntriesRequestWithBody constructs an http.Request for the AddListEntries method, with any body, and a specified content type
+func NewAddListEntriesRequestWithBody(server string, name ListName, params *AddListEntriesParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/entries"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Action != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", *params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRemoveListEntryRequest constructs an http.Request for the RemoveListEntry method
+func NewRemoveListEntryRequest(server string, name ListName, prefix string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "prefix", prefix, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/entries/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewAddListEntryRequest calls the generic AddListEntry builder with application/json body
+func NewAddListEntryRequest(server string, name ListName, prefix string, params *AddListEntryParams, body AddListEntryJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAddListEntryRequestWithBody(server, name, prefix, params, "application/json", bodyReader)
+}
+
+// NewAddListEntryRequestWithBody constructs an http.Request for the AddListEntry method, with any body, and a specified content type
+func NewAddListEntryRequestWithBody(server string, name ListName, prefix string, params *AddListEntryParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "prefix", prefix, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/entries/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Action != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", *params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewExportListRequest constructs an http.Request for the ExportList method
+func NewExportListRequest(server string, name ListName, params *ExportListParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/export"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRefreshListRequest constructs an http.Request for the RefreshList method
+func NewRefreshListRequest(server string, name ListName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/refresh"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewUnsubscribeRequest constructs an http.Request for the Unsubscribe method
+func NewUnsubscribeRequest(server string, name ListName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/subscription"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewSubscribeRequest calls the generic Subscribe builder with application/json body
+func NewSubscribeRequest(server string, name ListName, params *SubscribeParams, body SubscribeJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSubscribeRequestWithBody(server, name, params, "application/json", bodyReader)
+}
+
+// NewSubscribeRequestWithBody constructs an http.Request for the Subscribe method, with any body, and a specified content type
+func NewSubscribeRequestWithBody(server string, name ListName, params *SubscribeParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/lists/" + pathParam0 + "/subscription"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Action != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", *params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Preview != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "preview", *params.Preview, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -2641,6 +4264,142 @@ func NewPresetEntryRequestWithBody(server string, table TableName, key string, p
 	return req, nil
 }
 
+// NewExportEntriesRequest constructs an http.Request for the ExportEntries method
+func NewExportEntriesRequest(server string, table TableName, params *ExportEntriesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "table", table, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/tables/" + pathParam0 + "/export"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewImportEntriesRequestWithBody constructs an http.Request for the ImportEntries method, with any body, and a specified content type
+func NewImportEntriesRequestWithBody(server string, table TableName, params *ImportEntriesParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "table", table, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/tables/" + pathParam0 + "/import"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Preview != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "preview", *params.Preview, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.IncludePrivate != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "include_private", *params.IncludePrivate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListThresholdsRequest constructs an http.Request for the ListThresholds method
 func NewListThresholdsRequest(server string) (*http.Request, error) {
 	var err error
@@ -2871,6 +4630,127 @@ func NewGetTrafficRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewDeleteWebhookRequest constructs an http.Request for the DeleteWebhook method
+func NewDeleteWebhookRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/webhook"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetWebhookRequest constructs an http.Request for the GetWebhook method
+func NewGetWebhookRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/webhook"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewSetWebhookRequest calls the generic SetWebhook builder with application/json body
+func NewSetWebhookRequest(server string, body SetWebhookJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetWebhookRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewSetWebhookRequestWithBody constructs an http.Request for the SetWebhook method, with any body, and a specified content type
+func NewSetWebhookRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/webhook"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewTestWebhookRequest constructs an http.Request for the TestWebhook method
+func NewTestWebhookRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/api/v1/webhook/test"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetHealthRequest constructs an http.Request for the GetHealth method
 func NewGetHealthRequest(server string) (*http.Request, error) {
 	var err error
@@ -3012,7 +4892,7 @@ type ClientWithResponsesInterface interface {
 
 	// ListEventsWithResponse Search the history, newest first
 	//
-	// It holds every event but `deny`, `reject`, `traffic` and `gap`.
+	// It holds every event but `deny`, `reject`, `traffic` and `gap`, and one `would_deny` an hour for each client and threshold.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -3034,6 +4914,132 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /api/v1/feed (the `GetFeed` operationId).
 	GetFeedWithResponse(ctx context.Context, params *GetFeedParams, reqEditors ...RequestEditorFn) (*GetFeedResponse, error)
+
+	// ListListsWithResponse List the deny lists and allowlists
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/lists (the `ListLists` operationId).
+	ListListsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListListsResponse, error)
+
+	// DeleteListWithResponse Delete a list, with its entries and its subscription
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /api/v1/lists/{name} (the `DeleteList` operationId).
+	DeleteListWithResponse(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*DeleteListResponse, error)
+
+	// GetListWithResponse Describe a list
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/lists/{name} (the `GetList` operationId).
+	GetListWithResponse(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*GetListResponse, error)
+
+	// ImportListWithBodyWithResponse Replace a list with a file, whole and at once
+	//
+	// A file without entries, or an HTML page, gets 400 and leaves the list. One import runs at a time, and another gets 409. `GET /api/v1/status` shows its progress.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/lists/{name} (the `ImportList` operationId).
+	ImportListWithBodyWithResponse(ctx context.Context, name ListName, params *ImportListParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ImportListResponse, error)
+
+	// RemoveListEntriesWithResponse Remove the entries that lie within a range
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /api/v1/lists/{name}/entries (the `RemoveListEntries` operationId).
+	RemoveListEntriesWithResponse(ctx context.Context, name ListName, params *RemoveListEntriesParams, reqEditors ...RequestEditorFn) (*RemoveListEntriesResponse, error)
+
+	// ListListEntriesWithResponse List a list's entries, in the order of their addresses
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/lists/{name}/entries (the `ListListEntries` operationId).
+	ListListEntriesWithResponse(ctx context.Context, name ListName, params *ListListEntriesParams, reqEditors ...RequestEditorFn) (*ListListEntriesResponse, error)
+
+	// AddListEntriesWithBodyWithResponse Add many entries, all or none
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/lists/{name}/entries (the `AddListEntries` operationId).
+	AddListEntriesWithBodyWithResponse(ctx context.Context, name ListName, params *AddListEntriesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AddListEntriesResponse, error)
+
+	// AddListEntriesWithResponse Add many entries, all or none
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/lists/{name}/entries (the `AddListEntries` operationId).
+	AddListEntriesWithResponse(ctx context.Context, name ListName, params *AddListEntriesParams, body AddListEntriesJSONRequestBody, reqEditors ...RequestEditorFn) (*AddListEntriesResponse, error)
+
+	// RemoveListEntryWithResponse Remove exactly this entry
+	//
+	// Answers 409 if there is none but a wider one holds it, since that would still apply.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /api/v1/lists/{name}/entries/{prefix} (the `RemoveListEntry` operationId).
+	RemoveListEntryWithResponse(ctx context.Context, name ListName, prefix string, reqEditors ...RequestEditorFn) (*RemoveListEntryResponse, error)
+
+	// AddListEntryWithBodyWithResponse Add or change one entry
+	//
+	// The body may be left out.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/lists/{name}/entries/{prefix} (the `AddListEntry` operationId).
+	AddListEntryWithBodyWithResponse(ctx context.Context, name ListName, prefix string, params *AddListEntryParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AddListEntryResponse, error)
+
+	// AddListEntryWithResponse Add or change one entry
+	//
+	// The body may be left out.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/lists/{name}/entries/{prefix} (the `AddListEntry` operationId).
+	AddListEntryWithResponse(ctx context.Context, name ListName, prefix string, params *AddListEntryParams, body AddListEntryJSONRequestBody, reqEditors ...RequestEditorFn) (*AddListEntryResponse, error)
+
+	// ExportListWithResponse Download a list
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/lists/{name}/export (the `ExportList` operationId).
+	ExportListWithResponse(ctx context.Context, name ListName, params *ExportListParams, reqEditors ...RequestEditorFn) (*ExportListResponse, error)
+
+	// RefreshListWithResponse Fetch a subscribed list now
+	//
+	// A failure gets 502, and keeps the last good list.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/lists/{name}/refresh (the `RefreshList` operationId).
+	RefreshListWithResponse(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*RefreshListResponse, error)
+
+	// UnsubscribeWithResponse Stop fetching, and keep the entries
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /api/v1/lists/{name}/subscription (the `Unsubscribe` operationId).
+	UnsubscribeWithResponse(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*UnsubscribeResponse, error)
+
+	// SubscribeWithBodyWithResponse Fill a list from a URL, now and at an interval
+	//
+	// If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/lists/{name}/subscription (the `Subscribe` operationId).
+	SubscribeWithBodyWithResponse(ctx context.Context, name ListName, params *SubscribeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SubscribeResponse, error)
+
+	// SubscribeWithResponse Fill a list from a URL, now and at an interval
+	//
+	// If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/lists/{name}/subscription (the `Subscribe` operationId).
+	SubscribeWithResponse(ctx context.Context, name ListName, params *SubscribeParams, body SubscribeJSONRequestBody, reqEditors ...RequestEditorFn) (*SubscribeResponse, error)
 
 	// ReloadWithResponse Read the config again, as SIGHUP does
 	//
@@ -3095,7 +5101,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/tables/{table} (the `GetTable` operationId).
 	GetTableWithResponse(ctx context.Context, table TableName, reqEditors ...RequestEditorFn) (*GetTableResponse, error)
 
-	// ChangeTableWithBodyWithResponse Change a table's expiry or rate periods
+	// ChangeTableWithBodyWithResponse Change a table's expiry, rate periods or ban policy
 	//
 	// Present entries follow the change. Setting the file's value again removes the override.
 	//
@@ -3104,7 +5110,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /api/v1/tables/{table} (the `ChangeTable` operationId).
 	ChangeTableWithBodyWithResponse(ctx context.Context, table TableName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ChangeTableResponse, error)
 
-	// ChangeTableWithResponse Change a table's expiry or rate periods
+	// ChangeTableWithResponse Change a table's expiry, rate periods or ban policy
 	//
 	// Present entries follow the change. Setting the file's value again removes the override.
 	//
@@ -3181,6 +5187,22 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /api/v1/tables/{table}/entries/{key} (the `PresetEntry` operationId).
 	PresetEntryWithResponse(ctx context.Context, table TableName, key string, params *PresetEntryParams, body PresetEntryJSONRequestBody, reqEditors ...RequestEditorFn) (*PresetEntryResponse, error)
 
+	// ExportEntriesWithResponse Download the bans
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/tables/{table}/export (the `ExportEntries` operationId).
+	ExportEntriesWithResponse(ctx context.Context, table TableName, params *ExportEntriesParams, reqEditors ...RequestEditorFn) (*ExportEntriesResponse, error)
+
+	// ImportEntriesWithBodyWithResponse Preset the entries of a file, all or none
+	//
+	// The file is an export, HAProxy's `show table` dump, or a list of single clients. Each entry keeps the time that it has left. Other entries of the table stay.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/tables/{table}/import (the `ImportEntries` operationId).
+	ImportEntriesWithBodyWithResponse(ctx context.Context, table TableName, params *ImportEntriesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ImportEntriesResponse, error)
+
 	// ListThresholdsWithResponse List the thresholds
 	//
 	// Each comparison of a table counter with a number is one, unless its fetch has a side effect.
@@ -3190,7 +5212,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/thresholds (the `ListThresholds` operationId).
 	ListThresholdsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListThresholdsResponse, error)
 
-	// ResetThresholdWithResponse Go back to the file's value
+	// ResetThresholdWithResponse Go back to the file's value, and end a dry run
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -3204,18 +5226,18 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /api/v1/thresholds/{id} (the `GetThreshold` operationId).
 	GetThresholdWithResponse(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*GetThresholdResponse, error)
 
-	// ChangeThresholdWithBodyWithResponse Change a threshold
+	// ChangeThresholdWithBodyWithResponse Change a threshold, or start or end its dry run
 	//
-	// The value outlives restarts for as long as the file keeps the value that it replaced.
+	// The value outlives restarts for as long as the file keeps the value that it replaced. While Stickler runs with `--dry-run`, ending a dry run gets 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PATCH /api/v1/thresholds/{id} (the `ChangeThreshold` operationId).
 	ChangeThresholdWithBodyWithResponse(ctx context.Context, id string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ChangeThresholdResponse, error)
 
-	// ChangeThresholdWithResponse Change a threshold
+	// ChangeThresholdWithResponse Change a threshold, or start or end its dry run
 	//
-	// The value outlives restarts for as long as the file keeps the value that it replaced.
+	// The value outlives restarts for as long as the file keeps the value that it replaced. While Stickler runs with `--dry-run`, ending a dry run gets 409.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -3235,6 +5257,41 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /api/v1/traffic (the `GetTraffic` operationId).
 	GetTrafficWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetTrafficResponse, error)
+
+	// DeleteWebhookWithResponse Stop sending
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /api/v1/webhook (the `DeleteWebhook` operationId).
+	DeleteWebhookWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DeleteWebhookResponse, error)
+
+	// GetWebhookWithResponse Describe the webhook
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /api/v1/webhook (the `GetWebhook` operationId).
+	GetWebhookWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetWebhookResponse, error)
+
+	// SetWebhookWithBodyWithResponse Send bans and unbans to a URL
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/webhook (the `SetWebhook` operationId).
+	SetWebhookWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetWebhookResponse, error)
+
+	// SetWebhookWithResponse Send bans and unbans to a URL
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /api/v1/webhook (the `SetWebhook` operationId).
+	SetWebhookWithResponse(ctx context.Context, body SetWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*SetWebhookResponse, error)
+
+	// TestWebhookWithResponse Send a message without events, once
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /api/v1/webhook/test (the `TestWebhook` operationId).
+	TestWebhookWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*TestWebhookResponse, error)
 
 	// GetHealthWithResponse Whether the process is alive
 	//
@@ -3382,6 +5439,332 @@ func (r GetFeedResponse) Status() string {
 
 // StatusCode returns HTTPResponse.StatusCode
 func (r GetFeedResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type ListListsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Lists
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r ListListsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListListsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type DeleteListResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteListResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteListResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type GetListResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *OneList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r GetListResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetListResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type ImportListResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Imported
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r ImportListResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ImportListResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type RemoveListEntriesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Changed
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r RemoveListEntriesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RemoveListEntriesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type ListListEntriesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ListEntries
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r ListListEntriesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListListEntriesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type AddListEntriesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Changed
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r AddListEntriesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AddListEntriesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type RemoveListEntryResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r RemoveListEntryResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RemoveListEntryResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type AddListEntryResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ListEntry
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r AddListEntryResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AddListEntryResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ExportListResponse200Headers the declared response headers of an HTTP 200 response for ExportList
+type ExportListResponse200Headers struct {
+	ContentDisposition string
+}
+
+type ExportListResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ExportListResponse200Headers
+}
+
+// Status returns HTTPResponse.Status
+func (r ExportListResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExportListResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type RefreshListResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Imported
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r RefreshListResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RefreshListResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type UnsubscribeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *OneList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r UnsubscribeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UnsubscribeResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type SubscribeResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Imported
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r SubscribeResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SubscribeResponse) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -3775,6 +6158,61 @@ func (r PresetEntryResponse) StatusCode() int {
 	return 0
 }
 
+// ExportEntriesResponse200Headers the declared response headers of an HTTP 200 response for ExportEntries
+type ExportEntriesResponse200Headers struct {
+	ContentDisposition string
+}
+
+type ExportEntriesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+	// Headers200 the parsed response headers for an HTTP 200 response
+	Headers200 *ExportEntriesResponse200Headers
+}
+
+// Status returns HTTPResponse.Status
+func (r ExportEntriesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExportEntriesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type ImportEntriesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Imported
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r ImportEntriesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ImportEntriesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 type ListThresholdsResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -3925,6 +6363,102 @@ func (r GetTrafficResponse) StatusCode() int {
 	return 0
 }
 
+type DeleteWebhookResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteWebhookResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteWebhookResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type GetWebhookResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *OneWebhook
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r GetWebhookResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetWebhookResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type SetWebhookResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *OneWebhook
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r SetWebhookResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetWebhookResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+type TestWebhookResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Error
+}
+
+// Status returns HTTPResponse.Status
+func (r TestWebhookResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r TestWebhookResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
 type GetHealthResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -4024,7 +6558,7 @@ func (c *ClientWithResponses) GetBackupWithResponse(ctx context.Context, reqEdit
 
 // ListEventsWithResponse Search the history, newest first
 //
-// It holds every event but `deny`, `reject`, `traffic` and `gap`.
+// It holds every event but `deny`, `reject`, `traffic` and `gap`, and one `would_deny` an hour for each client and threshold.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -4063,6 +6597,228 @@ func (c *ClientWithResponses) GetFeedWithResponse(ctx context.Context, params *G
 		return nil, err
 	}
 	return ParseGetFeedResponse(rsp)
+}
+
+// ListListsWithResponse List the deny lists and allowlists
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/lists (the `ListLists` operationId).
+func (c *ClientWithResponses) ListListsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListListsResponse, error) {
+	rsp, err := c.ListLists(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListListsResponse(rsp)
+}
+
+// DeleteListWithResponse Delete a list, with its entries and its subscription
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /api/v1/lists/{name} (the `DeleteList` operationId).
+func (c *ClientWithResponses) DeleteListWithResponse(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*DeleteListResponse, error) {
+	rsp, err := c.DeleteList(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteListResponse(rsp)
+}
+
+// GetListWithResponse Describe a list
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/lists/{name} (the `GetList` operationId).
+func (c *ClientWithResponses) GetListWithResponse(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*GetListResponse, error) {
+	rsp, err := c.GetList(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetListResponse(rsp)
+}
+
+// ImportListWithBodyWithResponse Replace a list with a file, whole and at once
+//
+// A file without entries, or an HTML page, gets 400 and leaves the list. One import runs at a time, and another gets 409. `GET /api/v1/status` shows its progress.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/lists/{name} (the `ImportList` operationId).
+func (c *ClientWithResponses) ImportListWithBodyWithResponse(ctx context.Context, name ListName, params *ImportListParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ImportListResponse, error) {
+	rsp, err := c.ImportListWithBody(ctx, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseImportListResponse(rsp)
+}
+
+// RemoveListEntriesWithResponse Remove the entries that lie within a range
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /api/v1/lists/{name}/entries (the `RemoveListEntries` operationId).
+func (c *ClientWithResponses) RemoveListEntriesWithResponse(ctx context.Context, name ListName, params *RemoveListEntriesParams, reqEditors ...RequestEditorFn) (*RemoveListEntriesResponse, error) {
+	rsp, err := c.RemoveListEntries(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRemoveListEntriesResponse(rsp)
+}
+
+// ListListEntriesWithResponse List a list's entries, in the order of their addresses
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/lists/{name}/entries (the `ListListEntries` operationId).
+func (c *ClientWithResponses) ListListEntriesWithResponse(ctx context.Context, name ListName, params *ListListEntriesParams, reqEditors ...RequestEditorFn) (*ListListEntriesResponse, error) {
+	rsp, err := c.ListListEntries(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListListEntriesResponse(rsp)
+}
+
+// AddListEntriesWithBodyWithResponse Add many entries, all or none
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/lists/{name}/entries (the `AddListEntries` operationId).
+func (c *ClientWithResponses) AddListEntriesWithBodyWithResponse(ctx context.Context, name ListName, params *AddListEntriesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AddListEntriesResponse, error) {
+	rsp, err := c.AddListEntriesWithBody(ctx, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAddListEntriesResponse(rsp)
+}
+
+// AddListEntriesWithResponse Add many entries, all or none
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/lists/{name}/entries (the `AddListEntries` operationId).
+func (c *ClientWithResponses) AddListEntriesWithResponse(ctx context.Context, name ListName, params *AddListEntriesParams, body AddListEntriesJSONRequestBody, reqEditors ...RequestEditorFn) (*AddListEntriesResponse, error) {
+	rsp, err := c.AddListEntries(ctx, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAddListEntriesResponse(rsp)
+}
+
+// RemoveListEntryWithResponse Remove exactly this entry
+//
+// Answers 409 if there is none but a wider one holds it, since that would still apply.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /api/v1/lists/{name}/entries/{prefix} (the `RemoveListEntry` operationId).
+func (c *ClientWithResponses) RemoveListEntryWithResponse(ctx context.Context, name ListName, prefix string, reqEditors ...RequestEditorFn) (*RemoveListEntryResponse, error) {
+	rsp, err := c.RemoveListEntry(ctx, name, prefix, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRemoveListEntryResponse(rsp)
+}
+
+// AddListEntryWithBodyWithResponse Add or change one entry
+//
+// The body may be left out.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/lists/{name}/entries/{prefix} (the `AddListEntry` operationId).
+func (c *ClientWithResponses) AddListEntryWithBodyWithResponse(ctx context.Context, name ListName, prefix string, params *AddListEntryParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AddListEntryResponse, error) {
+	rsp, err := c.AddListEntryWithBody(ctx, name, prefix, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAddListEntryResponse(rsp)
+}
+
+// AddListEntryWithResponse Add or change one entry
+//
+// The body may be left out.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/lists/{name}/entries/{prefix} (the `AddListEntry` operationId).
+func (c *ClientWithResponses) AddListEntryWithResponse(ctx context.Context, name ListName, prefix string, params *AddListEntryParams, body AddListEntryJSONRequestBody, reqEditors ...RequestEditorFn) (*AddListEntryResponse, error) {
+	rsp, err := c.AddListEntry(ctx, name, prefix, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAddListEntryResponse(rsp)
+}
+
+// ExportListWithResponse Download a list
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/lists/{name}/export (the `ExportList` operationId).
+func (c *ClientWithResponses) ExportListWithResponse(ctx context.Context, name ListName, params *ExportListParams, reqEditors ...RequestEditorFn) (*ExportListResponse, error) {
+	rsp, err := c.ExportList(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExportListResponse(rsp)
+}
+
+// RefreshListWithResponse Fetch a subscribed list now
+//
+// A failure gets 502, and keeps the last good list.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/lists/{name}/refresh (the `RefreshList` operationId).
+func (c *ClientWithResponses) RefreshListWithResponse(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*RefreshListResponse, error) {
+	rsp, err := c.RefreshList(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRefreshListResponse(rsp)
+}
+
+// UnsubscribeWithResponse Stop fetching, and keep the entries
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /api/v1/lists/{name}/subscription (the `Unsubscribe` operationId).
+func (c *ClientWithResponses) UnsubscribeWithResponse(ctx context.Context, name ListName, reqEditors ...RequestEditorFn) (*UnsubscribeResponse, error) {
+	rsp, err := c.Unsubscribe(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUnsubscribeResponse(rsp)
+}
+
+// SubscribeWithBodyWithResponse Fill a list from a URL, now and at an interval
+//
+// If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/lists/{name}/subscription (the `Subscribe` operationId).
+func (c *ClientWithResponses) SubscribeWithBodyWithResponse(ctx context.Context, name ListName, params *SubscribeParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SubscribeResponse, error) {
+	rsp, err := c.SubscribeWithBody(ctx, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSubscribeResponse(rsp)
+}
+
+// SubscribeWithResponse Fill a list from a URL, now and at an interval
+//
+// If this first fetch fails, the answer is 502 and nothing changes. While subscribed, the list takes no other change.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/lists/{name}/subscription (the `Subscribe` operationId).
+func (c *ClientWithResponses) SubscribeWithResponse(ctx context.Context, name ListName, params *SubscribeParams, body SubscribeJSONRequestBody, reqEditors ...RequestEditorFn) (*SubscribeResponse, error) {
+	rsp, err := c.Subscribe(ctx, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSubscribeResponse(rsp)
 }
 
 // ReloadWithResponse Read the config again, as SIGHUP does
@@ -4173,7 +6929,7 @@ func (c *ClientWithResponses) GetTableWithResponse(ctx context.Context, table Ta
 	return ParseGetTableResponse(rsp)
 }
 
-// ChangeTableWithBodyWithResponse Change a table's expiry or rate periods
+// ChangeTableWithBodyWithResponse Change a table's expiry, rate periods or ban policy
 //
 // Present entries follow the change. Setting the file's value again removes the override.
 //
@@ -4188,7 +6944,7 @@ func (c *ClientWithResponses) ChangeTableWithBodyWithResponse(ctx context.Contex
 	return ParseChangeTableResponse(rsp)
 }
 
-// ChangeTableWithResponse Change a table's expiry or rate periods
+// ChangeTableWithResponse Change a table's expiry, rate periods or ban policy
 //
 // Present entries follow the change. Setting the file's value again removes the override.
 //
@@ -4319,6 +7075,34 @@ func (c *ClientWithResponses) PresetEntryWithResponse(ctx context.Context, table
 	return ParsePresetEntryResponse(rsp)
 }
 
+// ExportEntriesWithResponse Download the bans
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/tables/{table}/export (the `ExportEntries` operationId).
+func (c *ClientWithResponses) ExportEntriesWithResponse(ctx context.Context, table TableName, params *ExportEntriesParams, reqEditors ...RequestEditorFn) (*ExportEntriesResponse, error) {
+	rsp, err := c.ExportEntries(ctx, table, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExportEntriesResponse(rsp)
+}
+
+// ImportEntriesWithBodyWithResponse Preset the entries of a file, all or none
+//
+// The file is an export, HAProxy's `show table` dump, or a list of single clients. Each entry keeps the time that it has left. Other entries of the table stay.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/tables/{table}/import (the `ImportEntries` operationId).
+func (c *ClientWithResponses) ImportEntriesWithBodyWithResponse(ctx context.Context, table TableName, params *ImportEntriesParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ImportEntriesResponse, error) {
+	rsp, err := c.ImportEntriesWithBody(ctx, table, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseImportEntriesResponse(rsp)
+}
+
 // ListThresholdsWithResponse List the thresholds
 //
 // Each comparison of a table counter with a number is one, unless its fetch has a side effect.
@@ -4334,7 +7118,7 @@ func (c *ClientWithResponses) ListThresholdsWithResponse(ctx context.Context, re
 	return ParseListThresholdsResponse(rsp)
 }
 
-// ResetThresholdWithResponse Go back to the file's value
+// ResetThresholdWithResponse Go back to the file's value, and end a dry run
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -4360,9 +7144,9 @@ func (c *ClientWithResponses) GetThresholdWithResponse(ctx context.Context, id s
 	return ParseGetThresholdResponse(rsp)
 }
 
-// ChangeThresholdWithBodyWithResponse Change a threshold
+// ChangeThresholdWithBodyWithResponse Change a threshold, or start or end its dry run
 //
-// The value outlives restarts for as long as the file keeps the value that it replaced.
+// The value outlives restarts for as long as the file keeps the value that it replaced. While Stickler runs with `--dry-run`, ending a dry run gets 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -4375,9 +7159,9 @@ func (c *ClientWithResponses) ChangeThresholdWithBodyWithResponse(ctx context.Co
 	return ParseChangeThresholdResponse(rsp)
 }
 
-// ChangeThresholdWithResponse Change a threshold
+// ChangeThresholdWithResponse Change a threshold, or start or end its dry run
 //
-// The value outlives restarts for as long as the file keeps the value that it replaced.
+// The value outlives restarts for as long as the file keeps the value that it replaced. While Stickler runs with `--dry-run`, ending a dry run gets 409.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -4414,6 +7198,71 @@ func (c *ClientWithResponses) GetTrafficWithResponse(ctx context.Context, reqEdi
 		return nil, err
 	}
 	return ParseGetTrafficResponse(rsp)
+}
+
+// DeleteWebhookWithResponse Stop sending
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /api/v1/webhook (the `DeleteWebhook` operationId).
+func (c *ClientWithResponses) DeleteWebhookWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DeleteWebhookResponse, error) {
+	rsp, err := c.DeleteWebhook(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteWebhookResponse(rsp)
+}
+
+// GetWebhookWithResponse Describe the webhook
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /api/v1/webhook (the `GetWebhook` operationId).
+func (c *ClientWithResponses) GetWebhookWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetWebhookResponse, error) {
+	rsp, err := c.GetWebhook(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetWebhookResponse(rsp)
+}
+
+// SetWebhookWithBodyWithResponse Send bans and unbans to a URL
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/webhook (the `SetWebhook` operationId).
+func (c *ClientWithResponses) SetWebhookWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetWebhookResponse, error) {
+	rsp, err := c.SetWebhookWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetWebhookResponse(rsp)
+}
+
+// SetWebhookWithResponse Send bans and unbans to a URL
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /api/v1/webhook (the `SetWebhook` operationId).
+func (c *ClientWithResponses) SetWebhookWithResponse(ctx context.Context, body SetWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*SetWebhookResponse, error) {
+	rsp, err := c.SetWebhook(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetWebhookResponse(rsp)
+}
+
+// TestWebhookWithResponse Send a message without events, once
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /api/v1/webhook/test (the `TestWebhook` operationId).
+func (c *ClientWithResponses) TestWebhookWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*TestWebhookResponse, error) {
+	rsp, err := c.TestWebhook(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseTestWebhookResponse(rsp)
 }
 
 // GetHealthWithResponse Whether the process is alive
@@ -4611,6 +7460,433 @@ func ParseGetFeedResponse(rsp *http.Response) (*GetFeedResponse, error) {
 	switch {
 	case rsp.StatusCode == 101:
 		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListListsResponse parses an HTTP response from a ListListsWithResponse call
+func ParseListListsResponse(rsp *http.Response) (*ListListsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListListsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Lists
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteListResponse parses an HTTP response from a DeleteListWithResponse call
+func ParseDeleteListResponse(rsp *http.Response) (*DeleteListResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteListResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetListResponse parses an HTTP response from a GetListWithResponse call
+func ParseGetListResponse(rsp *http.Response) (*GetListResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetListResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest OneList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseImportListResponse parses an HTTP response from a ImportListWithResponse call
+func ParseImportListResponse(rsp *http.Response) (*ImportListResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ImportListResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Imported
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRemoveListEntriesResponse parses an HTTP response from a RemoveListEntriesWithResponse call
+func ParseRemoveListEntriesResponse(rsp *http.Response) (*RemoveListEntriesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RemoveListEntriesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Changed
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListListEntriesResponse parses an HTTP response from a ListListEntriesWithResponse call
+func ParseListListEntriesResponse(rsp *http.Response) (*ListListEntriesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListListEntriesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ListEntries
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseAddListEntriesResponse parses an HTTP response from a AddListEntriesWithResponse call
+func ParseAddListEntriesResponse(rsp *http.Response) (*AddListEntriesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AddListEntriesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Changed
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRemoveListEntryResponse parses an HTTP response from a RemoveListEntryWithResponse call
+func ParseRemoveListEntryResponse(rsp *http.Response) (*RemoveListEntryResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RemoveListEntryResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseAddListEntryResponse parses an HTTP response from a AddListEntryWithResponse call
+func ParseAddListEntryResponse(rsp *http.Response) (*AddListEntryResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AddListEntryResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ListEntry
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseExportListResponse parses an HTTP response from a ExportListWithResponse call
+func ParseExportListResponse(rsp *http.Response) (*ExportListResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExportListResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ExportListResponse200Headers
+		if values := rsp.Header.Values("Content-Disposition"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Content-Disposition", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ContentDisposition = value
+		}
+		response.Headers200 = &headers
+	}
+
+	return response, nil
+}
+
+// ParseRefreshListResponse parses an HTTP response from a RefreshListWithResponse call
+func ParseRefreshListResponse(rsp *http.Response) (*RefreshListResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RefreshListResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Imported
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUnsubscribeResponse parses an HTTP response from a UnsubscribeWithResponse call
+func ParseUnsubscribeResponse(rsp *http.Response) (*UnsubscribeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UnsubscribeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest OneList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSubscribeResponse parses an HTTP response from a SubscribeWithResponse call
+func ParseSubscribeResponse(rsp *http.Response) (*SubscribeResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SubscribeResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Imported
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Error
@@ -5144,6 +8420,78 @@ func ParsePresetEntryResponse(rsp *http.Response) (*PresetEntryResponse, error) 
 	return response, nil
 }
 
+// ParseExportEntriesResponse parses an HTTP response from a ExportEntriesWithResponse call
+func ParseExportEntriesResponse(rsp *http.Response) (*ExportEntriesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExportEntriesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 200:
+		var headers ExportEntriesResponse200Headers
+		if values := rsp.Header.Values("Content-Disposition"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Content-Disposition", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.ContentDisposition = value
+		}
+		response.Headers200 = &headers
+	}
+
+	return response, nil
+}
+
+// ParseImportEntriesResponse parses an HTTP response from a ImportEntriesWithResponse call
+func ParseImportEntriesResponse(rsp *http.Response) (*ImportEntriesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ImportEntriesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Imported
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListThresholdsResponse parses an HTTP response from a ListThresholdsWithResponse call
 func ParseListThresholdsResponse(rsp *http.Response) (*ListThresholdsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5329,6 +8677,130 @@ func ParseGetTrafficResponse(rsp *http.Response) (*GetTrafficResponse, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteWebhookResponse parses an HTTP response from a DeleteWebhookWithResponse call
+func ParseDeleteWebhookResponse(rsp *http.Response) (*DeleteWebhookResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteWebhookResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetWebhookResponse parses an HTTP response from a GetWebhookWithResponse call
+func ParseGetWebhookResponse(rsp *http.Response) (*GetWebhookResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetWebhookResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest OneWebhook
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSetWebhookResponse parses an HTTP response from a SetWebhookWithResponse call
+func ParseSetWebhookResponse(rsp *http.Response) (*SetWebhookResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetWebhookResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest OneWebhook
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Error
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseTestWebhookResponse parses an HTTP response from a TestWebhookWithResponse call
+func ParseTestWebhookResponse(rsp *http.Response) (*TestWebhookResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &TestWebhookResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Error

@@ -2,26 +2,32 @@ package api
 
 // The values of Event.Type. Later versions may add more.
 const (
-	EventBan       = "ban"
-	EventUnban     = "unban"
-	EventPreset    = "preset"
-	EventClear     = "clear"
-	EventExpire    = "expire"
-	EventEvict     = "evict"
-	EventDeny      = "deny"
-	EventReject    = "reject"
-	EventThreshold = "threshold"
-	EventSetting   = "setting"
-	EventBackend   = "backend"
-	EventReload    = "reload"
-	EventTraffic   = "traffic"
-	EventGap       = "gap"
+	EventBan        = "ban"
+	EventUnban      = "unban"
+	EventPreset     = "preset"
+	EventClear      = "clear"
+	EventExpire     = "expire"
+	EventEvict      = "evict"
+	EventDeny       = "deny"
+	EventReject     = "reject"
+	EventWouldDeny  = "would_deny"
+	EventAllow      = "allow"
+	EventDisallow   = "disallow"
+	EventListChange = "list"
+	EventDryRun     = "dry_run"
+	EventThreshold  = "threshold"
+	EventSetting    = "setting"
+	EventBackend    = "backend"
+	EventReload     = "reload"
+	EventTraffic    = "traffic"
+	EventGap        = "gap"
 )
 
 // EventTypes lists the values of Event.Type.
 func EventTypes() []string {
 	return []string{
 		EventBan, EventUnban, EventPreset, EventClear, EventExpire, EventEvict, EventDeny, EventReject,
+		EventWouldDeny, EventAllow, EventDisallow, EventListChange, EventDryRun,
 		EventThreshold, EventSetting, EventBackend, EventReload, EventTraffic, EventGap,
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"sync"
@@ -40,6 +41,8 @@ type Options struct {
 	// Token is the admin token and ReadToken the read-only one. The data
 	// directory supplies one that is empty.
 	Token, ReadToken string
+	// Allow is an allowlist that is not saved. Its ranges are as proxy.ParseRange returns them.
+	Allow []netip.Prefix
 	// Drain is how long requests under way may take to finish at shutdown.
 	Drain   time.Duration
 	Version string
@@ -123,7 +126,7 @@ func assemble(ctx context.Context, o *Options, db *store.Store) (config admin.Co
 	if config.Tokens, err = loadTokens(o); err != nil {
 		return config, err
 	}
-	if config.Control, err = control.New(ctx, o.Proxy, db, o.Log); err != nil {
+	if config.Control, err = control.New(ctx, o.Proxy, db, o.Allow, o.Log); err != nil {
 		return config, err
 	}
 	sessions, err := db.Sessions(ctx)

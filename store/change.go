@@ -18,6 +18,14 @@ type Change struct {
 	Expiries map[string]time.Duration
 	// Entries are saved, or removed if their GPC0 is zero.
 	Entries []Entry
+	// Offences are saved, or removed if their Count is zero.
+	Offences []Offence
+	// Lists are saved, or removed if their Version is zero. Either leaves their entries as they are.
+	Lists []List
+	// Unlisted are removed by their Version and Prefix, and then Listed are saved.
+	Unlisted, Listed []ListEntry
+	// Webhook, if set, is saved, or removed if its URL is empty.
+	Webhook *Webhook
 	// Overrides are saved, or removed if their Value equals their FileValue.
 	Overrides []Override
 	Events    []Event
@@ -33,6 +41,9 @@ func (s *Store) Commit(ctx context.Context, change Change) error {
 	if err == nil {
 		w := writer{tx: tx, statements: map[string]*sql.Stmt{}}
 		w.writeEntries(ctx, &change)
+		w.writeOffences(ctx, change.Offences)
+		w.writeLists(ctx, &change)
+		w.writeWebhook(ctx, change.Webhook)
 		w.writeOverrides(ctx, change.Overrides)
 		w.writeEvents(ctx, &change)
 		w.writeSessions(ctx, change.Sessions)

@@ -19,6 +19,8 @@ type Entry struct {
 	End time.Time
 	// Sliding is whether each attempt by the client moves End.
 	Sliding bool
+	// Length is how far past the attempt. Zero is the table's expiry.
+	Length  time.Duration
 	Refused uint64
 }
 
@@ -28,7 +30,7 @@ func (w *writer) writeEntries(ctx context.Context, change *Change) {
 	}
 	for table, expire := range change.Expiries {
 		w.exec(ctx, `UPDATE entries SET ends = last_seen + nullif(?, 0)
-			WHERE table_name = ? AND sliding AND (ends IS NULL OR ends > ?)`,
+			WHERE table_name = ? AND sliding AND length = 0 AND (ends IS NULL OR ends > ?)`,
 			expire.Milliseconds(), table, time.Now().UnixMilli())
 	}
 	for _, i := range inKeyOrder(change.Entries) {
@@ -37,11 +39,25 @@ func (w *writer) writeEntries(ctx context.Context, change *Change) {
 			w.exec(ctx, "DELETE FROM entries WHERE table_name = ? AND key = ?", e.Table, e.Key)
 			continue
 		}
-		w.exec(ctx, `REPLACE INTO entries (table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, refused)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		w.exec(ctx, `REPLACE INTO entries (table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, length, refused)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			e.Table, e.Key, int64(e.GPC0), e.Source, e.Reason, e.Since.UnixMilli(), e.LastSeen.UnixMilli(),
-			sql.NullInt64{Int64: e.End.UnixMilli(), Valid: !e.End.IsZero()}, e.Sliding, int64(e.Refused))
+			endColumn(e.End), e.Sliding, e.Length.Milliseconds(), int64(e.Refused))
 	}
+}
+
+func timeOf(column int64) time.Time { return time.UnixMilli(column).UTC() }
+
+// endColumn is NULL for the zero time, which stands for never.
+func endColumn(end time.Time) sql.NullInt64 {
+	return sql.NullInt64{Int64: end.UnixMilli(), Valid: !end.IsZero()}
+}
+
+func endOf(column sql.NullInt64) time.Time {
+	if !column.Valid {
+		return time.Time{}
+	}
+	return timeOf(column.Int64)
 }
 
 // inKeyOrder returns an order in which a large write visits each page of the
@@ -59,17 +75,15 @@ func inKeyOrder(entries []Entry) []int {
 func (s *Store) Entries(ctx context.Context, visit func(Entry)) error {
 	return s.query(ctx, func(rows *sql.Rows) error {
 		var e Entry
-		var since, lastSeen int64
+		var since, lastSeen, length int64
 		var ends sql.NullInt64
-		if err := rows.Scan(&e.Table, &e.Key, &e.GPC0, &e.Source, &e.Reason, &since, &lastSeen, &ends, &e.Sliding, &e.Refused); err != nil {
+		if err := rows.Scan(&e.Table, &e.Key, &e.GPC0, &e.Source, &e.Reason, &since, &lastSeen, &ends, &e.Sliding, &length, &e.Refused); err != nil {
 			return err
 		}
-		if e.Since, e.LastSeen = time.UnixMilli(since).UTC(), time.UnixMilli(lastSeen).UTC(); ends.Valid {
-			e.End = time.UnixMilli(ends.Int64).UTC()
-		}
+		e.Since, e.LastSeen, e.End, e.Length = timeOf(since), timeOf(lastSeen), endOf(ends), time.Duration(length)*time.Millisecond
 		visit(e)
 		return nil
-	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, refused FROM entries")
+	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, length, refused FROM entries")
 }
 
 // KeySalt returns the salt that this database's string keys are made with.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"strings"
 	"time"
 )
@@ -43,8 +44,8 @@ func (w *writer) writeEvents(ctx context.Context, change *Change) {
 
 // EventQuery selects events. A field with its zero value selects all.
 type EventQuery struct {
-	Types      []string
-	Table, Key string
+	Types, Keys []string
+	Table       string
 	// Text is looked for in an event's texts, ignoring ASCII case.
 	Text     string
 	Audit    *bool
@@ -63,7 +64,8 @@ func (q *EventQuery) where() (clause string, args []any) {
 	}
 	and(q.Types != nil, "instr(?, ',' || type || ',')", ","+strings.Join(q.Types, ",")+",")
 	and(q.Table != "", "table_name = ?", q.Table)
-	and(q.Key != "", "key = ?", q.Key)
+	keys, _ := json.Marshal(q.Keys) // strings always encode
+	and(q.Keys != nil, "key IN (SELECT value FROM json_each(?))", string(keys))
 	and(q.Audit != nil, "+audit = ?", q.Audit) // the plus leaves the index to a key, which narrows more
 	and(!q.From.IsZero(), "time >= ?", q.From.UnixMilli())
 	and(!q.To.IsZero(), "time < ?", q.To.UnixMilli())

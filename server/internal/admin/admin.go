@@ -80,7 +80,7 @@ func allowedMethods(router chi.Router, r *http.Request) string {
 	return strings.Join(allowed, ", ")
 }
 
-var slashedKey = regexp.MustCompile(`^(/api/v1/(?:tables/[^/]+/entries|explain)/[^/]+)/([^/]+)$`)
+var slashedKey = regexp.MustCompile(`^(/api/v1/(?:(?:tables|lists)/[^/]+/entries|explain)/[^/]+)/([^/]+)$`)
 
 // keepKeyWhole lets a key such as 2001:db8::/64 be typed with its slash unescaped.
 func keepKeyWhole(next http.Handler) http.Handler {

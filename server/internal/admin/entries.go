@@ -71,7 +71,7 @@ func (a *routes) PresetEntry(ctx context.Context, r PresetEntryRequestObject) (P
 	}
 	entry, err := findEntry(table, record.Key)
 	model := entryModel(or(entry, proxy.Entry{Record: record})) // a very short ttl is over already
-	model.Durable = &outcome.Durable
+	model.Durable, model.Warnings = &outcome.Durable, outcome.Warnings
 	return PresetEntry200JSONResponse{OneEntryJSONResponse(model)}, err
 }
 
@@ -124,7 +124,7 @@ func entryModel(e proxy.Entry) api.Entry {
 		return nil
 	}
 	model := api.Entry{
-		Key: e.Key, GPC0: e.GPC0, Banned: e.Banned, LastSeen: e.LastSeen, ExpiresAt: unlessZero(e.End), Sliding: e.Sliding,
+		Key: e.Key, GPC0: e.GPC0, Banned: e.Banned, Allowed: e.Allowed, LastSeen: e.LastSeen, ExpiresAt: unlessZero(e.End), Sliding: e.Sliding,
 		GPC0Rate: counter("gpc0_rate"), GPC1: counter("gpc1"), GPC1Rate: counter("gpc1_rate"), GPT0: counter("gpt0"),
 		ConnCnt: counter("conn_cnt"), ConnRate: counter("conn_rate"), ConnCur: counter("conn_cur"),
 		SessCnt: counter("sess_cnt"), SessRate: counter("sess_rate"),

@@ -1,12 +1,14 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
 	"stickler/api"
+	"stickler/proxy"
 	"stickler/server/internal/control"
 	"stickler/store"
 )
@@ -32,12 +34,21 @@ func (a *routes) ListEvents(ctx context.Context, r ListEventsRequestObject) (_ L
 		return nil, err
 	}
 	if p.Key != nil {
-		if q.Key, err = a.Proxy.Key(*p.Key); err != nil {
+		if q.Keys, err = a.eventKeys(*p.Key); err != nil {
 			return nil, control.Errorf(control.Invalid, "key", "%v", err)
 		}
 	}
 	list, err := a.Control.History(ctx, q, or(p.Cursor, ""))
 	return ListEvents200JSONResponse(list), err
+}
+
+// eventKeys returns the keys that events may know a client or a range by: a table's, and a list's.
+func (a *routes) eventKeys(text string) ([]string, error) {
+	key, err := a.Proxy.Key(text)
+	if prefix, notARange := proxy.ParseRange(text); notARange == nil {
+		return []string{cmp.Or(key, proxy.FormatRange(prefix)), proxy.FormatRange(prefix)}, nil
+	}
+	return []string{key}, err
 }
 
 func (a *routes) GetTraffic(context.Context, GetTrafficRequestObject) (GetTrafficResponseObject, error) {

@@ -34,7 +34,7 @@ type bodyKey struct{}
 // readBody makes sure that a body is JSON, whatever its content type says.
 func readBody(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if onlyReads(r) {
+		if onlyReads(r) || takesFile(r) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -67,13 +67,13 @@ func readBody(next http.Handler) http.Handler {
 	})
 }
 
-func refuseUnknown(next StrictHandlerFunc, _ string) StrictHandlerFunc {
+func refuseUnknown(next StrictHandlerFunc, operation string) StrictHandlerFunc {
 	return func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
 		params, _ := reflect.TypeOf(request).FieldByName("Params")
 		err := checkQuery(r.URL, params.Type)
 		body := ctx.Value(bodyKey{})
 		switch wanted, takesBody := reflect.TypeOf(request).FieldByName("Body"); {
-		case err != nil:
+		case err != nil, takesFile(r), body == nil && operation == "AddListEntry": // whose body is optional
 		case takesBody && body == nil:
 			err = control.Errorf(control.Invalid, "", "the body is missing; send a JSON object with the fields: %s", fieldsOf(wanted.Type.Elem()).names())
 		case takesBody:

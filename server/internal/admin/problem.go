@@ -16,6 +16,7 @@ var statusOf = map[control.Kind]int{
 	control.NotFound:    http.StatusNotFound,
 	control.Conflict:    http.StatusConflict,
 	control.Unavailable: http.StatusServiceUnavailable,
+	control.Upstream:    http.StatusBadGateway,
 }
 
 func problemf(status int, field, format string, args ...any) api.Problem {
@@ -55,7 +56,7 @@ func (a *routes) fail(w http.ResponseWriter, r *http.Request, err error) {
 func describeParam(name string, values []string) string {
 	takes := "the type that /openapi.yaml gives"
 	switch name {
-	case "flagged", "all", "audit", "volatile":
+	case "flagged", "all", "audit", "volatile", "preview", "include_private":
 		takes = "true or false"
 	case "limit", "since", "value":
 		takes = "a whole number"

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -42,11 +43,12 @@ func (a *routes) GetStatus(context.Context, GetStatusRequestObject) (GetStatusRe
 	totals := api.Totals{
 		OpenConnections: t.Open, MaxConnections: t.MaxOpen, Accepted: t.Accepted, Rejected: t.Rejected, Shed: t.Shed,
 		BadProxyHeaders: t.BadProxyHeaders, FailedHandshakes: t.FailedHandshakes, ResetFloods: t.ResetFloods,
-		Passed: t.Passed, Denied: t.Denied, Invalid: t.Invalid, Failed: t.Failed, Untracked: t.Untracked, LogLinesDropped: t.LogLinesDropped,
+		Passed: t.Passed, Denied: t.Denied, Invalid: t.Invalid, Failed: t.Failed, Untracked: t.Untracked, WouldDeny: t.Spared, LogLinesDropped: t.LogLinesDropped,
 		Banned: a.Proxy.Banned(), Subscribers: a.subscribers.count(), EventsDropped: a.Control.EventsDropped(),
 	}
 	return GetStatus200JSONResponse{
 		Version: a.Version, StartedAt: a.started, Totals: totals, Storage: a.Control.Storage(), Warnings: a.warnings(),
+		DryRun: a.Proxy.DryRun(), Import: a.Control.ImportProgress(),
 		Listeners: convert(a.Proxy.Listeners(), func(l proxy.Listener) api.Listener { return api.Listener{Frontend: l.Frontend, Address: l.Address} }),
 	}, nil
 }
@@ -58,6 +60,14 @@ func (a *routes) warnings() []string {
 	}
 	if addr, found := a.Proxy.Funnel(); found {
 		warnings = append(warnings, feed.FunnelWarning(addr))
+	}
+	for _, l := range a.Control.DescribeLists() {
+		if s := l.Subscription; s != nil && s.Error != nil {
+			warnings = append(warnings, fmt.Sprintf("list %q is as it was at %s, because %s", l.Name, s.FetchedAt.Format(time.RFC3339), *s.Error))
+		}
+	}
+	if failure := a.Control.Webhook().Error; failure != nil {
+		warnings = append(warnings, "the webhook is failing: "+*failure)
 	}
 	return warnings
 }

@@ -37,7 +37,8 @@ func tableModel(table *proxy.Table) api.Table {
 		Name: info.Name, Type: info.Type, Size: info.Size, Stores: info.Stores, BanAt: info.BanAt,
 		Expire: control.FormatExpire(info.Timing.Expire), FileExpire: control.FormatExpire(info.FileTiming.Expire),
 		Periods: periodsModel(info.Timing.Periods), FilePeriods: periodsModel(info.FileTiming.Periods),
-		Used: stats.Used, Flagged: stats.Flagged, Banned: stats.Banned,
+		BanPolicy: control.PolicyModel(table.BanPolicy()),
+		Used:      stats.Used, Flagged: stats.Flagged, Banned: stats.Banned,
 		Expired: stats.Expired, Evicted: stats.Evicted, EvictedBans: stats.EvictedBans, Overflowed: stats.Overflowed,
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"stickler/api"
 	"stickler/proxy"
-	"stickler/server/internal/control"
 )
 
 func (a *routes) ListThresholds(context.Context, ListThresholdsRequestObject) (ListThresholdsResponseObject, error) {
@@ -22,10 +21,7 @@ func (a *routes) GetThreshold(_ context.Context, r GetThresholdRequestObject) (G
 }
 
 func (a *routes) ChangeThreshold(ctx context.Context, r ChangeThresholdRequestObject) (ChangeThresholdResponseObject, error) {
-	if r.Body.Value == nil {
-		return nil, control.Errorf(control.Invalid, "value", `the body changes nothing; send one like {"value": 20}`)
-	}
-	t, err := a.Control.SetThreshold(ctx, r.ID, new(int64(*r.Body.Value)))
+	t, err := a.Control.ChangeThreshold(ctx, r.ID, r.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +29,7 @@ func (a *routes) ChangeThreshold(ctx context.Context, r ChangeThresholdRequestOb
 }
 
 func (a *routes) ResetThreshold(ctx context.Context, r ResetThresholdRequestObject) (ResetThresholdResponseObject, error) {
-	t, err := a.Control.SetThreshold(ctx, r.ID, nil)
+	t, err := a.Control.ChangeThreshold(ctx, r.ID, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -64,5 +60,6 @@ func thresholdModel(t *proxy.Threshold) api.Threshold {
 	return api.Threshold{
 		ID: info.ID, Fetch: info.Fetch, Operator: info.Operator, Value: info.Value, FileValue: info.FileValue,
 		Counter: info.Counter, Table: unlessZero(info.Table), Position: info.Position,
+		DryRun: info.DryRun || info.AllDryRun, WouldDeny: info.Spared,
 	}
 }

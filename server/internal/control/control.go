@@ -7,6 +7,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +17,8 @@ import (
 
 	"stickler/proxy"
 	"stickler/server/internal/feed"
+	"stickler/server/internal/outbound"
+	"stickler/server/internal/webhook"
 	"stickler/store"
 )
 
@@ -34,6 +38,12 @@ type Controller struct {
 	// unsavedDormant holds the removals of dormant entries that volatile changes made.
 	unsavedDormant []store.Entry
 
+	lists    lists
+	importer importer
+	fetching sync.Mutex // held for a download, and until its import has ended
+	client   *http.Client
+	webhook  *webhook.Sender
+
 	hub            *feed.Hub
 	audit, history eventQueue
 	health         health
@@ -41,8 +51,9 @@ type Controller struct {
 	reloadFailure  atomic.Pointer[string] // why the last reload failed; nil if it did not
 }
 
-// New restores the saved state into a proxy that is not yet serving.
-func New(ctx context.Context, p *proxy.Proxy, db *store.Store, log *slog.Logger) (*Controller, error) {
+// New restores the saved state into a proxy that is not yet serving. allowed
+// becomes an allowlist that is not saved.
+func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.Prefix, log *slog.Logger) (*Controller, error) {
 	lastSeq, err := db.LastSeq(ctx)
 	if err != nil {
 		return nil, err
@@ -54,7 +65,9 @@ func New(ctx context.Context, p *proxy.Proxy, db *store.Store, log *slog.Logger)
 	p.SetKeySalt(salt)
 	c := &Controller{proxy: p, db: db, log: log, hub: feed.NewHub(lastSeq), health: health{caughtUp: time.Now()}}
 	c.dormant.ends = map[string]map[string]time.Time{}
-	return c, c.restore(ctx)
+	c.lists.byName.Store(&map[string]list{})
+	c.importer.busy, c.client, c.webhook = make(chan struct{}, 1), outbound.NewClient(fetchTimeout), webhook.New()
+	return c, c.restore(ctx, allowed)
 }
 
 // SaveSessions writes sessions as a store.Change does.
@@ -73,6 +86,8 @@ const (
 	NotFound
 	Conflict
 	Unavailable
+	// Upstream is a fault of a server that an operator has named.
+	Upstream
 )
 
 // Error is a refusal that names its cause and the fix.
@@ -92,6 +107,14 @@ func Errorf(kind Kind, field, format string, args ...any) error {
 // Table finds a table by name.
 func (c *Controller) Table(name string) (*proxy.Table, error) {
 	return find(c.proxy.Tables(), "table", "table", name, (*proxy.Table).Name)
+}
+
+func (c *Controller) tablesByName() map[string]*proxy.Table {
+	tables := map[string]*proxy.Table{}
+	for _, table := range c.proxy.Tables() {
+		tables[table.Name()] = table
+	}
+	return tables
 }
 
 // Threshold finds a threshold by id.
@@ -140,6 +163,17 @@ func (c *Controller) commitLocked(ctx context.Context, change store.Change) erro
 	}
 	return err
 }
+
+// commitOrRefuseLocked is commitLocked for an operator's change.
+func (c *Controller) commitOrRefuseLocked(ctx context.Context, change store.Change) error {
+	if err := c.commitLocked(ctx, change); err != nil {
+		return unavailable(err, "mend that and try again")
+	}
+	return nil
+}
+
+// present returns the time as it is stored.
+func present() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
 func unavailable(err error, wayOut string) error {
 	return Errorf(Unavailable, "", "nothing was changed, because the database failed (%v); %s", err, wayOut)

@@ -10,7 +10,7 @@ import (
 const maxNamed = 100
 
 // digest gathers the events of one change. If there are too many, one for each
-// table and type stands for them, with their count and what they all share.
+// table or list and type stands for them, with their count and what they all share.
 type digest struct {
 	named, summaries []api.Event
 }
@@ -19,10 +19,10 @@ func (d *digest) add(e api.Event) {
 	if len(d.named) <= maxNamed {
 		d.named = append(d.named, e)
 	}
-	i := slices.IndexFunc(d.summaries, func(s api.Event) bool { return s.Type == e.Type && s.Table == e.Table })
+	i := slices.IndexFunc(d.summaries, func(s api.Event) bool { return s.Type == e.Type && s.Table == e.Table && s.List == e.List })
 	if i < 0 {
 		i = len(d.summaries)
-		d.summaries = append(d.summaries, api.Event{Type: e.Type, Table: e.Table, Source: e.Source, Reason: e.Reason, ExpiresAt: e.ExpiresAt})
+		d.summaries = append(d.summaries, api.Event{Type: e.Type, Table: e.Table, List: e.List, Source: e.Source, Reason: e.Reason, ExpiresAt: e.ExpiresAt})
 	}
 	s := &d.summaries[i]
 	s.Count++

@@ -135,8 +135,8 @@ func (c *Controller) ClearDormant(ctx context.Context, table string) (int, error
 	if len(removals) == 0 {
 		return 0, nil
 	}
-	if err := c.commitLocked(ctx, store.Change{ClearTables: []string{table}}); err != nil {
-		return 0, unavailable(err, "mend that and try again")
+	if err := c.commitOrRefuseLocked(ctx, store.Change{ClearTables: []string{table}}); err != nil {
+		return 0, err
 	}
 	c.dormant.forget(removals)
 	c.announceLocked(ctx, []api.Event{{Type: api.EventClear, Table: table, Count: uint64(len(removals))}})

@@ -11,13 +11,11 @@ import (
 
 	"stickler/api"
 	"stickler/proxy"
+	"stickler/server/internal/blocklist"
 	"stickler/store"
 )
 
-const (
-	maxPresets = 200_000
-	maxReason  = 500 // characters
-)
+const maxPresets = 200_000
 
 // Preset sets one entry.
 func (c *Controller) Preset(ctx context.Context, table *proxy.Table, preset api.KeyedPreset, volatile bool) (proxy.Record, api.Outcome, error) {
@@ -42,29 +40,50 @@ func (c *Controller) preset(
 ) ([]proxy.Record, api.Outcome, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err := c.checkCurrentLocked(table); err != nil {
-		return nil, api.Outcome{}, err
-	}
-	info, now := table.Info(), time.Now().UTC().Truncate(time.Millisecond)
 	var records []proxy.Record
-	seen := map[string]int{}
+	var warnings []string
+	seen, now := map[string]int{}, present()
 	for i, preset := range presets {
-		record, field, err := newRecord(table, preset, info.Timing.Expire, now)
+		record, field, err := newRecord(table, preset, now)
 		if err != nil {
 			return nil, api.Outcome{}, Errorf(Invalid, fieldPrefix(i)+field, "%v", err)
 		}
+		warnings = c.warnOfPreset(warnings, table, preset.Key, preset.GPC0)
 		if at, again := seen[record.Key]; again {
 			records[at] = record
 		} else {
 			seen[record.Key], records = len(records), append(records, record)
 		}
 	}
-	if !slices.Contains(info.Stores, "gpc0") {
-		return nil, api.Outcome{}, Errorf(Conflict, fieldPrefix(0)+"gpc0", `table %q does not store gpc0; add it to the table's "store" list`, info.Name)
+	if err := c.checkPresetsLocked(table, records, fieldPrefix(0)+"gpc0"); err != nil {
+		return nil, api.Outcome{}, err
 	}
-	if !table.HasRoomFor(records) {
-		return nil, api.Outcome{}, Errorf(Conflict, "", `table %q has room for %d entries set by operators, and this would need more; clear some, or raise its "size"`, info.Name, info.Size)
+	durable, err := c.applyPresetsLocked(ctx, table, records, volatile)
+	return records, api.Outcome{Count: len(records), Durable: durable, Warnings: warnings}, err
+}
+
+func (c *Controller) warnOfPreset(warnings []string, table *proxy.Table, key string, gpc0 uint32) []string {
+	if gpc0 == 0 || table.Hashed() {
+		return warnings
 	}
+	client, _ := proxy.ParseRange(key) // the table has taken it
+	return c.warnOfBan(warnings, client)
+}
+
+func (c *Controller) checkPresetsLocked(table *proxy.Table, records []proxy.Record, field string) error {
+	info := table.Info()
+	switch err := c.checkCurrentLocked(table); {
+	case err != nil:
+		return err
+	case !slices.Contains(info.Stores, "gpc0"):
+		return Errorf(Conflict, field, `table %q does not store gpc0; add it to the table's "store" list, or use a deny list`, info.Name)
+	case !table.HasRoomFor(records):
+		return Errorf(Conflict, "", `table %q has room for %d entries set by operators, and this would need more; clear some, raise its "size", or use a deny list`, info.Name, info.Size)
+	}
+	return nil
+}
+
+func (c *Controller) applyPresetsLocked(ctx context.Context, table *proxy.Table, records []proxy.Record, volatile bool) (durable bool, err error) {
 	unbanned := []string{} // nil would stand for every key
 	for i := range records {
 		if records[i].GPC0 == 0 {
@@ -72,7 +91,7 @@ func (c *Controller) preset(
 		}
 	}
 	dormant := c.dormant.removals(table.Name(), proxy.Filter{Keys: unbanned})
-	durable, err := c.changeEntriesLocked(ctx, table, store.Change{Entries: append(toRows(table, records), dormant...)}, records, volatile, func() []api.Event {
+	durable, err = c.changeEntriesLocked(ctx, table, store.Change{Entries: append(toRows(table, records), dormant...)}, records, volatile, func() []api.Event {
 		var events digest
 		for i, before := range table.Preset(records) {
 			events.add(presetEvent(table, &records[i], before))
@@ -82,7 +101,7 @@ func (c *Controller) preset(
 	if err == nil {
 		c.dropDormantLocked(dormant, durable)
 	}
-	return records, api.Outcome{Count: len(records), Durable: durable}, err
+	return durable, err
 }
 
 // presetEvent describes the preset of an entry whose gpc0 was before.
@@ -100,27 +119,33 @@ func presetEvent(table *proxy.Table, r *proxy.Record, before uint32) api.Event {
 }
 
 // newRecord validates a preset. With an error it names the field at fault.
-func newRecord(table *proxy.Table, p api.KeyedPreset, expire time.Duration, now time.Time) (r proxy.Record, field string, err error) {
-	r = proxy.Record{GPC0: p.GPC0, Source: proxy.SourceAdmin, Since: now, LastSeen: now, Sliding: p.TTL == nil}
+func newRecord(table *proxy.Table, p api.KeyedPreset, now time.Time) (r proxy.Record, field string, err error) {
+	r = proxy.Record{GPC0: p.GPC0, Source: proxy.SourceAdmin, Since: now, LastSeen: now}
 	if r.Key, err = table.Key(p.Key); err != nil {
 		return r, "key", err
 	}
-	if p.Reason != nil {
-		if r.Reason = *p.Reason; utf8.RuneCountInString(r.Reason) > maxReason {
-			return r, "reason", fmt.Errorf("the reason is too long; keep it to %d characters", maxReason)
-		}
+	if r.Reason, err = checkReason(p.Reason); err != nil {
+		return r, "reason", err
 	}
-	if p.TTL != nil && *p.TTL == api.Permanent {
-		expire = 0
-	} else if p.TTL != nil {
-		if expire, err = api.ParseDuration(*p.TTL); err != nil {
-			return r, "ttl", fmt.Errorf("%w; for no end, use %q", err, api.Permanent)
-		}
+	if p.TTL == nil {
+		table.Schedule(&r)
+		return r, "", nil
 	}
-	if expire != 0 {
-		r.End = now.Add(expire)
+	length, err := parseLength(*p.TTL)
+	if length != proxy.Permanent {
+		r.End = now.Add(length)
 	}
-	return r, "", nil
+	return r, "ttl", err
+}
+
+func checkReason(given *string) (string, error) {
+	if given == nil {
+		return "", nil
+	}
+	if utf8.RuneCountInString(*given) > blocklist.MaxReason {
+		return "", fmt.Errorf("the reason is too long; keep it to %d characters", blocklist.MaxReason)
+	}
+	return *given, nil
 }
 
 // Clear removes the entries that match the filter.
@@ -189,6 +214,8 @@ func (c *Controller) changeEntriesLocked(
 	events := apply()
 	if err == nil {
 		table.MarkSaved(records)
+		// What the change has forgiven. If this fails, the next snapshot writes it.
+		_, _ = c.writeRecordsLocked(ctx, table, nil, table.UnsavedOffences(math.MaxInt))
 	}
 	c.announceLocked(ctx, events)
 	return err == nil, nil
@@ -199,7 +226,7 @@ func toRows(table *proxy.Table, records []proxy.Record) []store.Entry {
 	for i, r := range records {
 		rows[i] = store.Entry{
 			Table: name, Key: r.Key, GPC0: r.GPC0, Source: r.Source, Reason: r.Reason,
-			Since: r.Since, LastSeen: r.LastSeen, End: r.End, Sliding: r.Sliding, Refused: r.Refused,
+			Since: r.Since, LastSeen: r.LastSeen, End: r.End, Sliding: r.Sliding, Length: r.Length, Refused: r.Refused,
 		}
 	}
 	return rows

@@ -25,7 +25,7 @@ func (h *health) note(err error) (changed bool) {
 	if err != nil {
 		h.failures++
 	} else {
-		h.lastWrite = new(time.Now().UTC().Truncate(time.Millisecond))
+		h.lastWrite = new(present())
 	}
 	return changed
 }

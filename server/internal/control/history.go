@@ -79,7 +79,7 @@ func (c *Controller) Hub() *feed.Hub { return c.hub }
 // Record publishes an event and queues it for the history.
 func (c *Controller) Record(e api.Event) {
 	m, queue := c.hub.Publish(&e), &c.history
-	if e.Actor != "" {
+	if c.webhook.Offer(&e); e.Actor != "" {
 		queue = &c.audit
 	}
 	queue.add(store.Event{Seq: m.Seq, Time: m.Time, Type: m.Type, Table: m.Table, Key: m.Key, Audit: e.Actor != "", JSON: m.JSON})

@@ -102,10 +102,8 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error), wi
 func (c *Controller) saveWholeLocked(ctx context.Context, tables []*proxy.Table) error {
 	for _, table := range tables {
 		table.IncludeDrift()
-		if records := table.Unsaved(math.MaxInt); len(records) > 0 {
-			if _, err := c.writeRecordsLocked(ctx, table, records); err != nil {
-				return err
-			}
+		if _, err := c.writeRecordsLocked(ctx, table, table.Unsaved(math.MaxInt), table.UnsavedOffences(math.MaxInt)); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -115,8 +113,8 @@ func (c *Controller) saveWholeLocked(ctx context.Context, tables []*proxy.Table)
 func (c *Controller) followSettings(before map[string]setting) store.Change {
 	change, after := store.Change{Expiries: map[string]time.Duration{}}, c.allSettings()
 	for _, name := range slices.Sorted(maps.Keys(before)) {
-		if was := before[name]; was.value != was.fileValue && after[name].fileValue != was.fileValue {
-			change.Overrides = append(change.Overrides, c.retire(store.Override{Setting: name, Value: was.value, FileValue: was.fileValue}, after[name].fileValue))
+		if was, is := before[name], after[name]; was.value != was.fileValue && (is.fileValue != was.fileValue || is.value != was.value) {
+			change.Overrides = append(change.Overrides, c.retire(store.Override{Setting: name, Value: was.value, FileValue: was.fileValue}, is.fileValue))
 		}
 	}
 	for _, table := range c.proxy.Tables() {

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"stickler/proxy"
@@ -10,11 +11,23 @@ import (
 	"stickler/store"
 )
 
-// restore loads the saved overrides and entries into the proxy, and removes
+// restore loads the saved state into the proxy, and removes
 // from the database those that no longer apply.
-func (c *Controller) restore(ctx context.Context) error {
+func (c *Controller) restore(ctx context.Context, allowed []netip.Prefix) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	hook, err := c.db.Webhook(ctx)
+	if err != nil {
+		return err
+	}
+	c.webhook.Set(hook)
+	if err := c.restoreLists(ctx, allowed); err != nil {
+		return err
+	}
+	stale, err := c.restoreOffences(ctx)
+	if err != nil {
+		return err
+	}
 	retired, err := c.restoreOverrides(ctx)
 	if err != nil {
 		return err
@@ -24,7 +37,7 @@ func (c *Controller) restore(ctx context.Context) error {
 		return err
 	}
 	// A full disk must not keep the bans from being enforced; the health records it.
-	_ = c.commitLocked(ctx, store.Change{Overrides: retired, Entries: ended})
+	_ = c.commitLocked(ctx, store.Change{Overrides: retired, Entries: ended, Offences: stale})
 	return nil
 }
 
@@ -58,16 +71,12 @@ func (c *Controller) retire(o store.Override, fileValue string) store.Override {
 // restoreEntries takes the saved entries that are wanted into their tables, or
 // else notes them as dormant. It returns a removal for each that has ended.
 func (c *Controller) restoreEntries(ctx context.Context, wanted func(*store.Entry) bool) (ended []store.Entry, err error) {
-	tables := map[string]*proxy.Table{}
-	for _, table := range c.proxy.Tables() {
-		tables[table.Name()] = table
-	}
-	start, restored := time.Now(), 0
+	tables, start, restored := c.tablesByName(), time.Now(), 0
 	var expiries digest
 	err = c.db.Entries(ctx, func(e store.Entry) {
 		record := proxy.Record{
 			Key: e.Key, GPC0: e.GPC0, Source: e.Source, Reason: e.Reason,
-			Since: e.Since, LastSeen: e.LastSeen, End: e.End, Sliding: e.Sliding, Refused: e.Refused,
+			Since: e.Since, LastSeen: e.LastSeen, End: e.End, Sliding: e.Sliding, Length: e.Length, Refused: e.Refused,
 		}
 		switch table := tables[e.Table]; {
 		case !wanted(&e):

@@ -39,6 +39,17 @@ func thresholdSetting(t *proxy.Threshold) setting {
 	}
 }
 
+func dryRunSetting(t *proxy.Threshold) setting {
+	info := t.Info()
+	return setting{
+		name: "dry_run/" + info.ID, value: strconv.FormatBool(info.DryRun), fileValue: "false",
+		prepare: func(value string, _ *store.Change) (string, func(), error) {
+			dry, err := strconv.ParseBool(value)
+			return value, func() { t.SetDryRun(dry) }, err
+		},
+	}
+}
+
 // FormatExpire writes a table's expiry as the API does.
 func FormatExpire(expire time.Duration) string {
 	if expire == 0 {
@@ -95,9 +106,11 @@ func (c *Controller) allSettings() map[string]setting {
 	add := func(s setting) { all[s.name] = s }
 	for _, t := range c.proxy.Thresholds() {
 		add(thresholdSetting(t))
+		add(dryRunSetting(t))
 	}
 	for _, table := range c.proxy.Tables() {
 		add(expireSetting(table))
+		add(policySetting(table))
 		for counter := range table.Info().Timing.Periods {
 			add(periodSetting(table, counter))
 		}
@@ -126,8 +139,8 @@ func (c *Controller) editLocked(ctx context.Context, edits ...edit) error {
 			events = append(events, settingEvent(e.name, e.value, usual))
 		}
 	}
-	if err := c.commitLocked(ctx, change); err != nil {
-		return unavailable(err, "mend that and try again")
+	if err := c.commitOrRefuseLocked(ctx, change); err != nil {
+		return err
 	}
 	for _, apply := range applies {
 		apply()
@@ -139,26 +152,43 @@ func (c *Controller) editLocked(ctx context.Context, edits ...edit) error {
 // settingEvent needs only a setting's name, since the setting may be gone.
 func settingEvent(name, from, to string) api.Event {
 	kind, rest, _ := strings.Cut(name, "/")
-	if kind == "threshold" {
-		return api.Event{Type: api.EventThreshold, Setting: rest, Old: from, New: to}
+	if kind == api.EventThreshold || kind == api.EventDryRun {
+		return api.Event{Type: kind, Setting: rest, Old: from, New: to}
 	}
 	table, counter, _ := strings.Cut(rest, "/")
 	return api.Event{Type: api.EventSetting, Table: table, Setting: cmp.Or(counter, kind), Old: from, New: to}
 }
 
-// SetThreshold gives a threshold a value or, with nil, the file's. The file's
-// value removes the override.
-func (c *Controller) SetThreshold(ctx context.Context, id string, value *int64) (*proxy.Threshold, error) {
+// ChangeThreshold changes a threshold's value and its dry run. Without a change,
+// both go back to the file's, which removes their overrides.
+func (c *Controller) ChangeThreshold(ctx context.Context, id string, change *api.ThresholdChange) (*proxy.Threshold, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t, err := c.Threshold(id) // under the lock, since a reload makes new ones
 	if err != nil {
 		return nil, err
 	}
-	return t, c.editLocked(ctx, edit{thresholdSetting(t), "value", strconv.FormatInt(*cmp.Or(value, new(t.Info().FileValue)), 10)})
+	value, dryRun := thresholdSetting(t), dryRunSetting(t)
+	if change == nil {
+		return t, c.editLocked(ctx, edit{value, "", value.fileValue}, edit{dryRun, "", dryRun.fileValue})
+	}
+	var edits []edit
+	if change.Value != nil {
+		edits = append(edits, edit{value, "value", fmt.Sprint(*change.Value)})
+	}
+	if change.DryRun != nil {
+		if !*change.DryRun && t.Info().AllDryRun {
+			return nil, Errorf(Conflict, "dry_run", "--dry-run holds every threshold in dry run; start Stickler without it")
+		}
+		edits = append(edits, edit{dryRun, "dry_run", strconv.FormatBool(*change.DryRun)})
+	}
+	if edits == nil {
+		return nil, Errorf(Invalid, "value", `the body changes nothing; send one like {"value": 20} or {"dry_run": true}`)
+	}
+	return t, c.editLocked(ctx, edits...)
 }
 
-// ChangeTable changes a table's expiry and rate periods, all or none.
+// ChangeTable changes a table's expiry, rate periods and ban policy, all or none.
 func (c *Controller) ChangeTable(ctx context.Context, table *proxy.Table, change api.TableChange) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -178,8 +208,17 @@ func (c *Controller) ChangeTable(ctx context.Context, table *proxy.Table, change
 			edits = append(edits, edit{periodSetting(table, counter), "periods." + counter, (*change.Periods)[counter]})
 		}
 	}
+	if change.BanPolicy != nil {
+		policy, field, err := parsePolicy(*change.BanPolicy)
+		if err != nil {
+			return Errorf(Invalid, "ban_policy."+field, "%v", err)
+		} else if !slices.Contains(table.Info().Stores, "gpc0") {
+			return Errorf(Conflict, "ban_policy", `table %q holds no bans, since it does not store gpc0; add that to its "store" list`, table.Name())
+		}
+		edits = append(edits, edit{policySetting(table), "ban_policy", policyText(policy)})
+	}
 	if edits == nil {
-		return Errorf(Invalid, "", `the body changes nothing; send one like {"expire": "1h"} or {"periods": {"http_req_rate": "30s"}}`)
+		return Errorf(Invalid, "", `the body changes nothing; send one like {"expire": "1h"}, {"periods": {"http_req_rate": "30s"}} or {"ban_policy": {"mode": "fixed"}}`)
 	}
 	return c.editLocked(ctx, edits...)
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"io"
+	"sync"
 	"time"
 
 	"stickler/proxy"
@@ -16,18 +17,34 @@ const (
 	snapshotBatch = 5000
 )
 
-// Run writes what the rules change until ctx ends. A write that fails shows in
-// Storage and is tried again.
+// Run writes what the rules change, fetches subscriptions and sends webhooks,
+// until ctx ends. A write that fails shows in Storage and is tried again.
 func (c *Controller) Run(ctx context.Context) {
-	ticker := time.NewTicker(snapshotInterval)
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() { c.runSubscriptions(ctx) })
+	wg.Go(func() { c.webhook.Run(ctx) })
+	every(ctx, snapshotInterval, func() {
+		// Bans go first, and the rest a batch at a time, so that it never holds them up.
+		if _, err := c.writeUnsaved(ctx); err != nil || c.writeEvents(ctx, false) != nil {
+			return
+		}
+		if !c.health.healthy() {
+			c.probe(ctx)
+			return
+		}
+		c.sweepLists(ctx)
+		c.collectGarbage(ctx)
+	})
+}
+
+func every(ctx context.Context, interval time.Duration, work func()) {
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			// Bans go first, and the history a batch at a time, so that it never holds them up.
-			if _, err := c.writeUnsaved(ctx); err == nil && c.writeEvents(ctx, false) == nil && !c.health.healthy() {
-				c.probe(ctx)
-			}
+			work()
 		case <-ctx.Done():
 			return
 		}
@@ -80,14 +97,18 @@ func (c *Controller) writeBatch(ctx context.Context, table *proxy.Table) (int, e
 	if c.checkCurrentLocked(table) != nil {
 		return 0, nil // the reload that dropped it has written it
 	}
-	return c.writeRecordsLocked(ctx, table, table.Unsaved(snapshotBatch))
+	return c.writeRecordsLocked(ctx, table, table.Unsaved(snapshotBatch), table.UnsavedOffences(snapshotBatch))
 }
 
-func (c *Controller) writeRecordsLocked(ctx context.Context, table *proxy.Table, records []proxy.Record) (int, error) {
-	if err := c.commitLocked(ctx, store.Change{Entries: toRows(table, records)}); err != nil {
+func (c *Controller) writeRecordsLocked(ctx context.Context, table *proxy.Table, records []proxy.Record, offences []proxy.Offence) (int, error) {
+	if len(records)+len(offences) == 0 {
+		return 0, nil
+	}
+	if err := c.commitLocked(ctx, store.Change{Entries: toRows(table, records), Offences: offenceRows(table, offences)}); err != nil {
 		return 0, err
 	}
 	table.MarkSaved(records)
+	table.MarkOffencesSaved(offences)
 	return len(records), nil
 }
 

@@ -26,7 +26,9 @@ type Reporter struct {
 	Record func(api.Event)
 	Log    *slog.Logger
 
-	warned time.Time // of a funnel, last
+	warned          time.Time // of a funnel, last
+	remembered      map[sparedClient]bool
+	rememberedSince time.Time
 
 	mu      sync.Mutex
 	traffic []api.Event
@@ -55,7 +57,7 @@ func (r *Reporter) translate(e proxy.Event) api.Event {
 	case e.Ban != nil:
 		b := e.Ban
 		event := api.Event{
-			Type: api.EventBan, Table: b.Table, Key: b.Key, GPC0: b.GPC0, Source: proxy.SourceRule, Reason: b.Rule, Rule: b.Rule,
+			Type: api.EventBan, Table: b.Table, Key: b.Key, GPC0: b.GPC0, Offence: b.Offence, Source: proxy.SourceRule, Reason: b.Rule, Rule: b.Rule,
 			Method: b.Method, Host: b.Host, Path: b.Path, UserAgent: b.UserAgent,
 		}
 		if b.Client != b.Key {
@@ -110,12 +112,13 @@ func (r *Reporter) warnOfFunnel() {
 // returns them as they are now.
 func (r *Reporter) summarize(before proxy.Totals) proxy.Totals {
 	for _, refusals := range r.Proxy.TakeRefusals(namedClients) {
-		event := api.Event{Type: api.EventDeny, Key: refusals.Key, Count: refusals.Count, Rule: refusals.Rule, Table: refusals.Table}
+		event := api.Event{Type: api.EventDeny, Key: refusals.Key, Count: refusals.Count, Rule: refusals.Rule, Table: refusals.Table, List: refusals.List}
 		if refusals.Rejected {
 			event.Type = api.EventReject
 		}
 		r.Hub.Publish(&event)
 	}
+	r.reportSpared()
 	now := r.Proxy.Totals()
 	if lost := now.EventsDropped - before.EventsDropped; lost > 0 {
 		r.Hub.Publish(&api.Event{Type: api.EventGap, Count: lost})
@@ -123,7 +126,7 @@ func (r *Reporter) summarize(before proxy.Totals) proxy.Totals {
 	traffic := api.Event{
 		Type: api.EventTraffic, Banned: new(r.Proxy.Banned()), OpenConnections: &now.Open,
 		Passed: new(now.Passed - before.Passed), Denied: new(now.Denied - before.Denied),
-		Rejected: new(now.Rejected - before.Rejected), Failed: new(now.Failed - before.Failed),
+		Rejected: new(now.Rejected - before.Rejected), Failed: new(now.Failed - before.Failed), WouldDeny: new(now.Spared - before.Spared),
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

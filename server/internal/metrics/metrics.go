@@ -45,6 +45,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.with("version", c.Version).gauge("build_info", "Always 1.", 1)
 	c.collectTraffic(out)
 	c.collectTables(out)
+	c.collectLists(out)
 	c.collectServers(out)
 
 	storage, admin := c.Control.Storage(), c.Admin()
@@ -53,6 +54,11 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.gauge("snapshot_lag_seconds", "Time since the last snapshot that left nothing older unsaved.", c.Control.SnapshotLag().Seconds())
 	out.counter("snapshot_errors_total", "Writes to the database that failed.", storage.Errors)
 	out.counter("events_dropped_total", "Events that found a queue full on their way to the feed or the history.", c.Control.EventsDropped())
+	hook := c.Control.Webhook()
+	out.gauge("webhook_queued", "Events that wait for the webhook.", float64(hook.Queued))
+	for outcome, n := range map[string]uint64{"delivered": hook.Delivered, "dropped": hook.Dropped} {
+		out.with("outcome", outcome).counter("webhook_events_total", "Events for the webhook, by what came of them.", n)
+	}
 	out.gauge("feed_subscribers", "Open feeds.", float64(admin.Subscribers))
 	out.counter("feed_stalled_total", "Subscribers dropped for not keeping up.", admin.Stalled)
 	out.counter("admin_wrong_tokens_total", "Admin calls with a wrong token.", admin.WrongTokens)
@@ -92,7 +98,22 @@ func (c collector) collectTables(out sink) {
 	}
 	for _, threshold := range c.Proxy.Thresholds() {
 		info := threshold.Info()
-		out.with("id", info.ID).gauge("threshold", "The value in force.", float64(info.Value))
+		out := out.with("id", info.ID)
+		out.gauge("threshold", "The value in force.", float64(info.Value))
+		out.gauge("threshold_dry_run", "1 if the threshold is in dry run.", boolean(info.DryRun || info.AllDryRun))
+		out.counter("would_deny_total", "Requests and connections that a dry run has let off.", info.Spared)
+	}
+}
+
+func (c collector) collectLists(out sink) {
+	for _, l := range c.Control.DescribeLists() {
+		out := out.with("list", l.Name)
+		out.with("action", l.Action).gauge("list_entries", "Entries on the list.", float64(l.Entries))
+		out.counter("list_refusals_total", "Connections and requests that the list has refused.", l.Refused)
+		if s := l.Subscription; s != nil {
+			out.gauge("subscription_healthy", "1 if the list's last fetch succeeded.", boolean(s.Error == nil))
+			out.gauge("subscription_fetched_timestamp_seconds", "When a fetch last succeeded.", float64(s.FetchedAt.Unix()))
+		}
 	}
 }
 

@@ -1,0 +1,114 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"iter"
+	"mime"
+	"net/http"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/server/internal/blocklist"
+	"stickler/server/internal/control"
+)
+
+var uploadRoute = regexp.MustCompile(`^(PUT /api/v1/lists/[^/]+|POST /api/v1/tables/[^/]+/import)$`)
+
+// takesFile reports whether a request's body is a file rather than JSON.
+func takesFile(r *http.Request) bool {
+	return uploadRoute.MatchString(r.Method + " " + r.URL.EscapedPath())
+}
+
+// upload also takes the first part of a form, as curl -F sends.
+func upload(ctx context.Context, body io.Reader, preview, includePrivate *bool) (control.Import, error) {
+	r := callerOf(ctx).request
+	in := control.Import{File: body, Size: r.ContentLength, Preview: or(preview, false), IncludePrivate: or(includePrivate, false)}
+	if in.Size > blocklist.MaxSize {
+		return in, control.Errorf(control.Invalid, "", "the file is over %d MiB; split it into several lists", blocklist.MaxSize>>20)
+	}
+	if form, err := r.MultipartReader(); err == nil {
+		if in.File, err = form.NextPart(); err != nil {
+			return in, control.Errorf(control.Invalid, "", "the form holds no file: %v", err)
+		}
+	}
+	return in, nil
+}
+
+func imported(report *api.ImportReport) ImportedJSONResponse {
+	return ImportedJSONResponse(or(report, api.ImportReport{}))
+}
+
+func (a *routes) ImportList(ctx context.Context, r ImportListRequestObject) (ImportListResponseObject, error) {
+	in, err := upload(ctx, r.Body, r.Params.Preview, r.Params.IncludePrivate)
+	if err != nil {
+		return nil, err
+	}
+	report, err := a.Control.ImportList(ctx, r.Name, or(r.Params.Action, ""), in)
+	return ImportList200JSONResponse{imported(report)}, err
+}
+
+func (a *routes) ImportEntries(ctx context.Context, r ImportEntriesRequestObject) (ImportEntriesResponseObject, error) {
+	table, err := a.Control.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	in, err := upload(ctx, r.Body, r.Params.Preview, r.Params.IncludePrivate)
+	if err != nil {
+		return nil, err
+	}
+	report, err := a.Control.ImportEntries(ctx, table, in)
+	return ImportEntries200JSONResponse{imported(report)}, err
+}
+
+func export(name string, formatName *api.FileFormat, ofTable bool, entries iter.Seq[blocklist.Entry]) (rawAnswer, error) {
+	format, err := blocklist.FormatNamed(strings.ToLower(or(formatName, "text")))
+	if err != nil {
+		return nil, control.Errorf(control.Invalid, "format", "%v", err)
+	}
+	return func(w http.ResponseWriter) error {
+		w.Header().Set("Content-Type", format.ContentType)
+		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name + "." + format.Extension}))
+		return format.Write(w, ofTable, entries)
+	}, nil
+}
+
+func (a *routes) ExportList(_ context.Context, r ExportListRequestObject) (ExportListResponseObject, error) {
+	l, err := a.Control.List(r.Name)
+	if err != nil {
+		return nil, err
+	}
+	return export(l.Name(), r.Params.Format, false, func(yield func(blocklist.Entry) bool) {
+		for e := range l.Within(netip.Prefix{}) {
+			if !yield(blocklist.Entry{Key: proxy.FormatRange(e.Prefix), Reason: e.Reason, Since: e.Since, End: e.End}) {
+				return
+			}
+		}
+	})
+}
+
+// ExportEntries leaves out flagged entries that are not banned, since other programs would take them for bans.
+func (a *routes) ExportEntries(_ context.Context, r ExportEntriesRequestObject) (ExportEntriesResponseObject, error) {
+	table, err := a.Control.Table(r.Table)
+	if err != nil {
+		return nil, err
+	}
+	return export(table.Name(), r.Params.Format, true, func(yield func(blocklist.Entry) bool) {
+		records, _ := table.Records(proxy.Filter{Flagged: new(true)}) // the filter is sound
+		slices.SortFunc(records, func(a, b proxy.Record) int { return cmp.Compare(a.Key, b.Key) })
+		for _, r := range records {
+			e := blocklist.Entry{Key: r.Key, Reason: r.Reason, Since: r.Since, End: r.End, GPC0: r.GPC0, Sliding: r.Sliding, ByRule: r.Source == proxy.SourceRule}
+			if table.Bans(r.GPC0) && !yield(e) {
+				return
+			}
+		}
+	})
+}
+
+func (f rawAnswer) VisitExportListResponse(w http.ResponseWriter) error    { return f(w) }
+func (f rawAnswer) VisitExportEntriesResponse(w http.ResponseWriter) error { return f(w) }

@@ -1,0 +1,125 @@
+package admin
+
+import (
+	"context"
+	"net/netip"
+
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/server/internal/control"
+)
+
+func (a *routes) ListLists(context.Context, ListListsRequestObject) (ListListsResponseObject, error) {
+	items := a.Control.DescribeLists()
+	return ListLists200JSONResponse{Items: items, Total: len(items)}, nil
+}
+
+func (a *routes) GetList(_ context.Context, r GetListRequestObject) (GetListResponseObject, error) {
+	model, err := a.Control.DescribeList(r.Name)
+	return GetList200JSONResponse{OneListJSONResponse(model)}, err
+}
+
+func (a *routes) DeleteList(ctx context.Context, r DeleteListRequestObject) (DeleteListResponseObject, error) {
+	return DeleteList204Response{}, a.Control.DeleteList(ctx, r.Name)
+}
+
+func (a *routes) Subscribe(ctx context.Context, r SubscribeRequestObject) (SubscribeResponseObject, error) {
+	report, err := a.Control.Subscribe(ctx, r.Name, or(r.Params.Action, ""), *r.Body, or(r.Params.Preview, false))
+	return Subscribe200JSONResponse{imported(report)}, err
+}
+
+func (a *routes) Unsubscribe(ctx context.Context, r UnsubscribeRequestObject) (UnsubscribeResponseObject, error) {
+	model, err := a.Control.Unsubscribe(ctx, r.Name)
+	return Unsubscribe200JSONResponse{OneListJSONResponse(model)}, err
+}
+
+func (a *routes) RefreshList(ctx context.Context, r RefreshListRequestObject) (RefreshListResponseObject, error) {
+	report, err := a.Control.Refresh(ctx, r.Name)
+	return RefreshList200JSONResponse{imported(report)}, err
+}
+
+func parseRange(field, text string) (netip.Prefix, error) {
+	prefix, err := proxy.ParseRange(text)
+	if err != nil {
+		return prefix, control.Errorf(control.Invalid, field, "%v", err)
+	}
+	return prefix, nil
+}
+
+func (a *routes) ListListEntries(_ context.Context, r ListListEntriesRequestObject) (ListListEntriesResponseObject, error) {
+	l, err := a.Control.List(r.Name)
+	if err != nil {
+		return nil, err
+	}
+	limit, err := pageLimit(r.Params.Limit)
+	var within, after netip.Prefix
+	if q := or(r.Params.Q, ""); err == nil && q != "" {
+		within, err = parseRange("q", q)
+	}
+	if cursor := or(r.Params.Cursor, ""); err == nil && cursor != "" {
+		after, err = parseRange("cursor", cursor)
+	}
+	if err != nil {
+		return nil, err
+	}
+	page := ListListEntries200JSONResponse{Items: []api.ListEntry{}}
+	add := func(e proxy.ListEntry) {
+		if page.Total++; e.Prefix.Compare(after) <= 0 || page.NextCursor != nil {
+			return
+		}
+		if len(page.Items) == limit {
+			page.NextCursor = &page.Items[limit-1].Prefix
+		} else {
+			page.Items = append(page.Items, listEntryModel(e))
+		}
+	}
+	for _, e := range l.Around(within) {
+		if e.Prefix != within {
+			add(e)
+		}
+	}
+	for e := range l.Within(within) {
+		if add(e); page.NextCursor != nil && !within.IsValid() {
+			page.Total = l.Len() // which spares counting a million
+			break
+		}
+	}
+	return page, nil
+}
+
+func listEntryModel(e proxy.ListEntry) api.ListEntry {
+	return api.ListEntry{Prefix: proxy.FormatRange(e.Prefix), Reason: e.Reason, Since: e.Since, ExpiresAt: unlessZero(e.End)}
+}
+
+func (a *routes) AddListEntry(ctx context.Context, r AddListEntryRequestObject) (AddListEntryResponseObject, error) {
+	body := or(r.Body, api.Listing{})
+	e, warnings, err := a.Control.AddListEntry(ctx, r.Name, or(r.Params.Action, ""), api.KeyedListing{Prefix: r.Prefix, TTL: body.TTL, Reason: body.Reason})
+	model := listEntryModel(e)
+	model.Warnings = warnings
+	return AddListEntry200JSONResponse(model), err
+}
+
+func (a *routes) AddListEntries(ctx context.Context, r AddListEntriesRequestObject) (AddListEntriesResponseObject, error) {
+	outcome, err := a.Control.AddListEntries(ctx, r.Name, or(r.Params.Action, ""), r.Body.Items)
+	return AddListEntries200JSONResponse{ChangedJSONResponse(outcome)}, err
+}
+
+func (a *routes) RemoveListEntry(ctx context.Context, r RemoveListEntryRequestObject) (RemoveListEntryResponseObject, error) {
+	prefix, err := parseRange("prefix", r.Prefix)
+	if err != nil {
+		return nil, err
+	}
+	return RemoveListEntry204Response{}, a.Control.RemoveListEntry(ctx, r.Name, prefix)
+}
+
+func (a *routes) RemoveListEntries(ctx context.Context, r RemoveListEntriesRequestObject) (RemoveListEntriesResponseObject, error) {
+	if or(r.Params.Q, "") == "" {
+		return nil, control.Errorf(control.Invalid, "q", "say what to remove: ?q=<range>; to remove everything, delete the list")
+	}
+	within, err := parseRange("q", *r.Params.Q)
+	if err != nil {
+		return nil, err
+	}
+	n, err := a.Control.RemoveListEntries(ctx, r.Name, within)
+	return RemoveListEntries200JSONResponse{ChangedJSONResponse{Count: n, Durable: true}}, err
+}

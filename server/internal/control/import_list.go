@@ -1,0 +1,150 @@
+package control
+
+import (
+	"context"
+	"net/netip"
+
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/server/internal/blocklist"
+	"stickler/store"
+)
+
+// ImportList replaces a list, which action creates if need be, with a file.
+func (c *Controller) ImportList(ctx context.Context, name, action string, in Import) (*api.ImportReport, error) {
+	if err := c.importer.begin(ctx, false); err != nil {
+		return nil, err
+	}
+	defer c.importer.end()
+	return c.replaceList(ctx, name, action, in, (*list).checkWritable)
+}
+
+// replaceList reads and stages the new entries without the lock, and switches
+// to them in one commit. prepare checks the list, and may change its
+// subscription: at the start, and again at the switch.
+func (c *Controller) replaceList(ctx context.Context, name, action string, in Import, prepare func(*list) error) (*api.ImportReport, error) {
+	open := func() (l list, err error) {
+		if l, err = c.openList(name, action); err == nil {
+			action, err = actionOf(l.List), prepare(&l)
+		}
+		return l, err
+	}
+	old, err := open()
+	if err != nil {
+		return nil, err
+	}
+	next, report, err := c.readList(old.List, in)
+	if err != nil || in.Preview {
+		return report, err
+	}
+	if report.Added+report.Changed+report.Removed == 0 {
+		if done, err := c.keepList(ctx, old.List, open); done {
+			return report, err
+		}
+	}
+	version, err := c.stage(ctx, next)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var l list
+	if err == nil {
+		l, err = open()
+	}
+	if err == nil {
+		l.List, l.saved.Version, l.saved.Updated = next, version, present()
+		err = c.saveListLocked(ctx, l, store.Change{}, l.event("replaced: %d added, %d changed, %d removed, %d lines skipped", report.Added, report.Changed, report.Removed, report.Skipped))
+	}
+	if err != nil {
+		c.lists.garbage = append(c.lists.garbage, version)
+	}
+	return report, err
+}
+
+// keepList saves only a list's subscription, provided that it still has the same entries.
+func (c *Controller) keepList(ctx context.Context, same proxy.List, open func() (list, error)) (done bool, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l, err := open()
+	if err != nil || l.List != same {
+		return err != nil, err
+	}
+	return true, c.saveListLocked(ctx, l, store.Change{})
+}
+
+// readList returns what a file makes of a list, and how that differs from it.
+func (c *Controller) readList(old proxy.List, in Import) (proxy.List, *api.ImportReport, error) {
+	builder, report, now, room := old.Rebuild(), newReport(in.Preview), present(), c.roomFor(old.Name())
+	take := func(line int, e *blocklist.Entry) (whyNot string) {
+		prefix, err := proxy.ParseRange(e.Key)
+		switch {
+		case err != nil:
+			return blocklist.NotAnAddress
+		case prefix.Bits() == 0:
+			return everyone
+		case !old.Allows() && !in.IncludePrivate:
+			whyNot = c.whyNotDenied(prefix)
+		}
+		if whyNot != "" || room < 0 {
+			return whyNot
+		}
+		was, kept := old.Get(prefix)
+		if !kept {
+			was.Since = now
+		}
+		if !builder.Add(proxy.ListEntry{Prefix: prefix, Reason: e.Reason, Since: since(e, was.Since, now), End: e.End}) {
+			return repeated
+		}
+		if room--; !kept {
+			noteAdded(report, line, func() string { return proxy.FormatRange(prefix) })
+		}
+		return ""
+	}
+	if err := c.importer.read(old.Name(), in, blocklist.Options{Allow: old.Allows(), Now: now, Take: take}, report); err != nil {
+		return old, nil, err
+	}
+	if room < 0 {
+		return old, nil, errListsFull
+	}
+	next := builder.List()
+	for was := range old.Within(netip.Prefix{}) {
+		if e, kept := next.Get(was.Prefix); !kept {
+			if report.Removed++; report.Removed <= samples {
+				report.RemovedEntries = append(report.RemovedEntries, proxy.FormatRange(was.Prefix))
+			}
+		} else if e != was {
+			report.Changed++
+		}
+	}
+	return next, report, nil
+}
+
+// stage saves a list's entries under a new version, in short transactions between which other changes go on.
+func (c *Controller) stage(ctx context.Context, l proxy.List) (version int64, err error) {
+	c.importer.report(l.Name(), "saving", 0, l.Len())
+	for more := true; more; { // or else imports could fill the disk faster than it is cleared
+		more = c.collectGarbage(ctx)
+	}
+	c.mu.Lock()
+	version = c.newVersionLocked()
+	c.mu.Unlock()
+	batch, done := make([]proxy.ListEntry, 0, min(listBatch, l.Len())), 0
+	flush := func() {
+		c.importer.report(l.Name(), "saving", done, l.Len())
+		change := store.Change{Listed: listRows(version, batch)}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if err = ctx.Err(); err == nil {
+			err = c.commitOrRefuseLocked(ctx, change)
+		}
+		batch, done = batch[:0], done+len(batch)
+	}
+	for e := range l.Within(netip.Prefix{}) {
+		if batch = append(batch, e); len(batch) == listBatch {
+			if flush(); err != nil {
+				return version, err
+			}
+		}
+	}
+	flush()
+	return version, err
+}

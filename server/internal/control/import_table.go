@@ -1,0 +1,95 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/server/internal/blocklist"
+)
+
+// ImportEntries presets a file's entries in a table, all or none. It shortens no present ban.
+func (c *Controller) ImportEntries(ctx context.Context, table *proxy.Table, in Import) (*api.ImportReport, error) {
+	if err := c.importer.begin(ctx, false); err != nil {
+		return nil, err
+	}
+	defer c.importer.end()
+	info, report, now := table.Info(), newReport(in.Preview), present()
+	var records []proxy.Record
+	seen := map[string]bool{}
+	take := func(line int, e *blocklist.Entry) (whyNot string) {
+		r, whyNot := c.importedRecord(table, info.BanAt, e, in.IncludePrivate, now)
+		if whyNot != "" || len(seen) > maxPresets {
+			return whyNot
+		} else if seen[r.Key] {
+			return repeated
+		}
+		seen[r.Key] = true
+		switch was, _ := table.Records(proxy.Filter{Keys: []string{r.Key}, Flagged: new(true)}); {
+		case len(was) == 0:
+			noteAdded(report, line, func() string { return r.Key })
+		case was[0].GPC0 >= r.GPC0 && !endsBefore(was[0].End, r.End), table.Bans(was[0].GPC0) && !table.Bans(r.GPC0):
+			return ""
+		default:
+			report.Changed++
+		}
+		records, report.Warnings = append(records, r), c.warnOfPreset(report.Warnings, table, e.Key, r.GPC0)
+		return ""
+	}
+	if err := c.importer.read(info.Name, in, blocklist.Options{Strings: table.Hashed(), Now: now, Take: take}, report); err != nil {
+		return nil, err
+	}
+	if len(seen) > maxPresets {
+		return nil, Errorf(Invalid, "", "the file has more than %d entries; split it, or import it as a deny list", maxPresets)
+	}
+	c.importer.report(info.Name, "saving", 0, len(records))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.checkPresetsLocked(table, records, "")
+	if err == nil && !in.Preview {
+		_, err = c.applyPresetsLocked(ctx, table, records, false)
+	}
+	return report, err
+}
+
+// endsBefore takes the zero time for never.
+func endsBefore(a, b time.Time) bool { return !a.IsZero() && (b.IsZero() || a.Before(b)) }
+
+func (c *Controller) importedRecord(table *proxy.Table, banAt uint32, e *blocklist.Entry, includePrivate bool, now time.Time) (r proxy.Record, whyNot string) {
+	r = proxy.Record{GPC0: cmp.Or(e.GPC0, banAt, 1), Source: proxy.SourceAdmin, Reason: e.Reason, Since: since(e, now, now), LastSeen: now}
+	prefix, notARange := proxy.ParseRange(e.Key)
+	var err error
+	switch r.Key, err = table.Key(e.Key); {
+	case err != nil && notARange == nil:
+		return r, "a range, and an entry is one client; import it as a deny list"
+	case err != nil || e.Key == "":
+		return r, blocklist.NotAnAddress
+	case !table.Hashed() && e.GPC0 == 0 && !includePrivate: // a dump or an export has a gpc0, and is the operator's own
+		whyNot = c.whyNotDenied(prefix)
+	}
+	if e.ByRule {
+		r.Source = proxy.SourceRule
+	}
+	table.Schedule(&r)
+	if e.Permanent {
+		r.End, r.Sliding, r.Length = time.Time{}, r.Sliding && e.Sliding && r.End.IsZero(), 0
+	} else if !e.End.IsZero() {
+		keepTimeLeft(&r, e)
+	}
+	return r, whyNot
+}
+
+// keepTimeLeft moves the end of a record that has just been scheduled to the file's.
+func keepTimeLeft(r *proxy.Record, e *blocklist.Entry) {
+	switch r.Sliding = r.Sliding && e.Sliding; {
+	case !r.Sliding:
+		r.Length = 0
+	case endsBefore(e.End, r.End) && !r.End.IsZero():
+		r.LastSeen = r.LastSeen.Add(e.End.Sub(r.End))
+	default: // the table's own length would cut it short, or make it endless
+		r.Length = e.End.Sub(r.LastSeen)
+	}
+	r.End = e.End
+}

@@ -1,0 +1,196 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"stickler/api"
+	"stickler/proxy"
+	"stickler/store"
+)
+
+const maxListings = 10_000
+
+// everyone is why a range of length zero is on no list.
+const everyone = "a range of /0 is everyone"
+
+// AddListEntry sets one entry, on a list that action creates if need be.
+func (c *Controller) AddListEntry(ctx context.Context, name, action string, listing api.KeyedListing) (proxy.ListEntry, []string, error) {
+	e, field, err := newListEntry(listing, present())
+	if err != nil {
+		return e, nil, Errorf(Invalid, field, "%v", err)
+	}
+	warnings, err := c.addToList(ctx, name, action, []proxy.ListEntry{e})
+	return e, warnings, err
+}
+
+// AddListEntries sets many, all or none.
+func (c *Controller) AddListEntries(ctx context.Context, name, action string, listings []api.KeyedListing) (outcome api.Outcome, err error) {
+	if len(listings) > maxListings {
+		return outcome, Errorf(Invalid, "items", "%d items are too many; send at most %d at a time, or import a file", len(listings), maxListings)
+	}
+	entries, now := make([]proxy.ListEntry, len(listings)), present()
+	for i, listing := range listings {
+		var field string
+		if entries[i], field, err = newListEntry(listing, now); err != nil {
+			return outcome, Errorf(Invalid, fmt.Sprintf("items[%d].%s", i, field), "%v", err)
+		}
+	}
+	warnings, err := c.addToList(ctx, name, action, entries)
+	return api.Outcome{Count: len(entries), Durable: true, Warnings: warnings}, err
+}
+
+func newListEntry(l api.KeyedListing, now time.Time) (e proxy.ListEntry, field string, err error) {
+	if e.Prefix, err = proxy.ParseRange(l.Prefix); err == nil && e.Prefix.Bits() == 0 {
+		err = errors.New(everyone + "; name a narrower one")
+	}
+	if err != nil {
+		return e, "prefix", err
+	}
+	if e.Reason, err = checkReason(l.Reason); err != nil {
+		return e, "reason", err
+	}
+	length, err := parseLength(*cmp.Or(l.TTL, new(api.Permanent)))
+	if e.Reason, e.Since = strings.TrimSpace(e.Reason), now; length != proxy.Permanent {
+		e.End = now.Add(length)
+	}
+	return e, "ttl", err
+}
+
+func (c *Controller) addToList(ctx context.Context, name, action string, entries []proxy.ListEntry) (warnings []string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l, err := c.openList(name, action)
+	if err == nil {
+		err = l.checkWritable()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if l.List = l.With(entries); l.Len() > c.roomFor(name) {
+		return nil, errListsFull
+	}
+	if l.saved.Updated = present(); l.saved.Version == 0 {
+		l.saved.Version = c.newVersionLocked()
+	}
+	for i := 0; i < len(entries) && !l.Allows(); i++ {
+		warnings = c.warnOfBan(warnings, entries[i].Prefix)
+	}
+	return warnings, c.saveListLocked(ctx, l, store.Change{Listed: listRows(l.saved.Version, entries)}, l.entryEvents(entries, api.EventBan, api.EventAllow)...)
+}
+
+const maxWarnings = 20
+
+// warnOfBan adds a warning if a ban on a range, or on the proxy in it, has no effect.
+func (c *Controller) warnOfBan(warnings []string, banned netip.Prefix) []string {
+	if len(warnings) >= maxWarnings {
+		return warnings
+	}
+	for name, l := range *c.lists.byName.Load() {
+		if !l.Allows() {
+			continue
+		}
+		if around := l.Around(banned); len(around) > 0 {
+			return append(warnings, fmt.Sprintf("the ban on %s will have no effect while allowlist %q holds %s", proxy.FormatRange(banned), name, proxy.FormatRange(around[0].Prefix)))
+		}
+	}
+	if c.proxy.Trusts(banned) {
+		return append(warnings, fmt.Sprintf("the ban on %s will have no effect on a trusted proxy's address", proxy.FormatRange(banned)))
+	}
+	return warnings
+}
+
+// entryEvents describes entries, with the type that suits the kind of list.
+func (l *list) entryEvents(entries []proxy.ListEntry, ifDeny, ifAllow string) []api.Event {
+	var events digest
+	for _, e := range entries {
+		event := api.Event{Type: ifDeny, List: l.Name(), Key: proxy.FormatRange(e.Prefix), Source: api.SourceList, Reason: e.Reason}
+		if l.Allows() {
+			event.Type = ifAllow
+		}
+		if ifDeny != api.EventBan {
+			event.Since = &e.Since
+		} else if !e.End.IsZero() {
+			event.ExpiresAt = &e.End
+		}
+		events.add(event)
+	}
+	return events.list()
+}
+
+// RemoveListEntry removes exactly one prefix, if the list has it.
+func (c *Controller) RemoveListEntry(ctx context.Context, name string, prefix netip.Prefix) error {
+	_, err := c.removeFromList(ctx, name, func(l proxy.List) ([]proxy.ListEntry, error) {
+		if e, found := l.Get(prefix); found {
+			return []proxy.ListEntry{e}, nil
+		}
+		if around := l.Around(prefix); len(around) > 0 {
+			return nil, Errorf(Conflict, "prefix", "list %q has no entry %s, but its entry %s holds that; remove the wider one", name, proxy.FormatRange(prefix), around[0].Prefix)
+		}
+		return nil, nil
+	})
+	return err
+}
+
+// RemoveListEntries removes the entries within a range, and returns how many there were.
+func (c *Controller) RemoveListEntries(ctx context.Context, name string, within netip.Prefix) (int, error) {
+	return c.removeFromList(ctx, name, func(l proxy.List) (entries []proxy.ListEntry, _ error) {
+		for e := range l.Within(within) {
+			if entries = append(entries, e); len(entries) > maxPresets {
+				return nil, Errorf(Conflict, "q", "more than %d entries lie in %s; use a narrower range, or replace the list", maxPresets, within)
+			}
+		}
+		return entries, nil
+	})
+}
+
+func (c *Controller) removeFromList(ctx context.Context, name string, choose func(proxy.List) ([]proxy.ListEntry, error)) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l, err := c.findList(name)
+	if err == nil {
+		err = l.checkWritable()
+	}
+	if err != nil {
+		return 0, err
+	}
+	entries, err := choose(l.List)
+	if len(entries) == 0 {
+		return 0, err
+	}
+	l.List, l.saved.Updated = l.Without(entries), present()
+	return len(entries), c.saveListLocked(ctx, l, store.Change{Unlisted: listRows(l.saved.Version, entries)}, l.entryEvents(entries, api.EventUnban, api.EventDisallow)...)
+}
+
+// sweepLists removes entries that have ended. They have lost their effect
+// already, so it may rest for many times as long as a search took.
+func (c *Controller) sweepLists(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	start, rest := time.Now(), time.Duration(50)
+	if start.Before(c.lists.nextSweep) {
+		return
+	}
+	for _, l := range *c.lists.byName.Load() {
+		if !l.MayHaveEnded() {
+			continue
+		}
+		var ended []proxy.ListEntry
+		if l.List, ended = l.Swept(listBatch); len(ended) == listBatch {
+			rest = 2
+		}
+		if c.commitLocked(ctx, store.Change{Unlisted: listRows(l.saved.Version, ended)}) != nil {
+			return
+		}
+		c.putListLocked(l)
+		for _, event := range l.entryEvents(ended, api.EventExpire, api.EventDisallow) {
+			c.Record(event)
+		}
+	}
+	c.lists.nextSweep = time.Now().Add(rest * time.Since(start))
+}

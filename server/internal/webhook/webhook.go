@@ -1,0 +1,193 @@
+// Package webhook posts bans and unbans to a URL.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"stickler/api"
+	"stickler/server/internal/outbound"
+	"stickler/store"
+)
+
+const (
+	maxQueued = 20_000
+	maxBatch  = 500
+	// pace is the pause between messages, which is also Slack's limit.
+	pace     = time.Second
+	attempts = 8 // with pauses that double from pace: two minutes in all
+	maxPause = 2 * time.Minute
+	timeout  = 10 * time.Second
+)
+
+// Sender queues events and sends them in order, one message at a time.
+type Sender struct {
+	client *http.Client
+	wake   chan struct{}
+
+	mu                             sync.Mutex
+	hook                           store.Webhook
+	queue                          []api.Event
+	sending                        int
+	delivered, dropped, unreported uint64
+	failure                        error
+}
+
+// New returns a Sender without a URL.
+func New() *Sender {
+	return &Sender{client: outbound.NewClient(timeout), wake: make(chan struct{}, 1)}
+}
+
+// Set changes where messages go. Without a URL, the events that wait are forgotten.
+func (s *Sender) Set(hook store.Webhook) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hook, s.failure = hook, nil; hook.URL == "" {
+		s.queue, s.unreported = nil, 0
+	}
+}
+
+func (s *Sender) target() store.Webhook {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hook
+}
+
+// Offer queues an event if it is a ban or the end of one. It never waits.
+func (s *Sender) Offer(e *api.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.hook.URL == "" || headings[e.Type] == "":
+	case len(s.queue) >= maxQueued:
+		s.dropped++
+		s.unreported++
+	default:
+		s.queue = append(s.queue, *e)
+		select {
+		case s.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Status describes the webhook without its secrets.
+func (s *Sender) Status() api.Webhook {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status := api.Webhook{Enabled: s.hook.URL != "", Queued: len(s.queue) + s.sending, Delivered: s.delivered, Dropped: s.dropped}
+	if status.Enabled {
+		status.URL = new(Origin(s.hook.URL))
+	}
+	if s.failure != nil {
+		status.Error = new(s.failure.Error())
+	}
+	return status
+}
+
+// Origin returns the part of a webhook's URL that is no secret.
+func Origin(hookURL string) string {
+	u, err := url.Parse(hookURL)
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	return u.Scheme + "://" + u.Host
+}
+
+// Run sends until ctx ends.
+func (s *Sender) Run(ctx context.Context) {
+	defer s.client.CloseIdleConnections()
+	for ctx.Err() == nil {
+		if events, dropped := s.take(); len(events) > 0 {
+			s.settle(len(events), dropped, s.deliver(ctx, encode(summarize(events, dropped), events, dropped)))
+			pause(ctx, pace)
+			continue
+		}
+		select {
+		case <-s.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *Sender) take() (events []api.Event, dropped uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sending = min(len(s.queue), maxBatch)
+	events = slices.Clone(s.queue[:s.sending])
+	if s.queue = s.queue[s.sending:]; len(s.queue) == 0 {
+		s.queue = nil // frees the array
+	}
+	return events, s.unreported
+}
+
+func (s *Sender) settle(events int, reported uint64, delivered bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sending = 0; delivered {
+		s.delivered, s.unreported = s.delivered+uint64(events), s.unreported-min(reported, s.unreported)
+	} else if s.hook.URL != "" {
+		s.dropped, s.unreported = s.dropped+uint64(events), s.unreported+uint64(events)
+	}
+}
+
+func (s *Sender) deliver(ctx context.Context, body []byte) (delivered bool) {
+	for attempt := 1; s.target().URL != "" && ctx.Err() == nil; attempt++ {
+		again, wait, err := s.post(ctx, body)
+		if !again || attempt == attempts {
+			return err == nil
+		}
+		pause(ctx, min(max(wait, pace<<(attempt-1)), maxPause))
+	}
+	return false
+}
+
+// Test sends a message without events, once.
+func (s *Sender) Test(ctx context.Context) error {
+	_, _, err := s.post(ctx, encode("Stickler will post its bans and unbans here.", []api.Event{}, 0))
+	return err
+}
+
+// post also says whether another attempt may fare better, and after how long at least.
+func (s *Sender) post(ctx context.Context, body []byte) (again bool, wait time.Duration, err error) {
+	hook := s.target()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.hook == hook {
+			s.failure = err
+		}
+	}()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, hook.URL, bytes.NewReader(body))
+	if err != nil {
+		return false, 0, outbound.Cause(err)
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"stickler"}, SignatureHeader: {sign(hook.Secret, body, time.Now())}}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return true, 0, outbound.Cause(err)
+	}
+	defer response.Body.Close()                        //nolint:errcheck // only read
+	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection can be used again
+	status := response.StatusCode
+	if status/100 == 2 {
+		return false, 0, nil
+	}
+	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
+	again = status/100 == 5 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+	return again, time.Duration(seconds) * time.Second, outbound.StatusError(response)
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// List is a named deny list or allowlist.
+type List struct {
+	Name  string
+	Allow bool
+	// Version names the list's entries. A whole list is replaced by saving
+	// entries under a new Version, in any number of changes, and then the List.
+	Version      int64
+	Updated      time.Time
+	Subscription Subscription
+}
+
+// Subscription is where a list is fetched from. The zero value is none.
+type Subscription struct {
+	URL            string
+	Interval       time.Duration
+	IncludePrivate bool
+	// ETag and LastModified are those of the answer at the time Fetched.
+	ETag, LastModified string
+	Fetched            time.Time
+}
+
+// ListEntry is one range in one version of a list.
+type ListEntry struct {
+	Version        int64
+	Prefix, Reason string
+	// End is the zero time for an entry that never ends.
+	Since, End time.Time
+}
+
+func (w *writer) writeLists(ctx context.Context, change *Change) {
+	for _, l := range change.Lists {
+		if l.Version == 0 {
+			w.exec(ctx, "DELETE FROM lists WHERE name = ?", l.Name)
+			continue
+		}
+		s := l.Subscription
+		w.exec(ctx, `REPLACE INTO lists (name, allow, version, updated, url, interval, include_private, etag, last_modified, fetched)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			l.Name, l.Allow, l.Version, l.Updated.UnixMilli(), s.URL, s.Interval.Milliseconds(), s.IncludePrivate, s.ETag, s.LastModified, s.Fetched.UnixMilli())
+	}
+	for i := range change.Unlisted {
+		w.exec(ctx, "DELETE FROM list_entries WHERE version = ? AND prefix = ?", change.Unlisted[i].Version, change.Unlisted[i].Prefix)
+	}
+	// Entries that differ only in their prefix share a statement, which saves most of the time of an import.
+	var prefixes []string
+	for i := range change.Listed {
+		e := &change.Listed[i]
+		if prefixes = append(prefixes, e.Prefix); i+1 < len(change.Listed) && e.differsOnlyInPrefix(&change.Listed[i+1]) {
+			continue
+		}
+		array, _ := json.Marshal(prefixes) // strings always encode
+		w.exec(ctx, "REPLACE INTO list_entries (version, prefix, reason, since, ends) SELECT ?, value, ?, ?, ? FROM json_each(?)",
+			e.Version, e.Reason, e.Since.UnixMilli(), endColumn(e.End), string(array))
+		prefixes = prefixes[:0]
+	}
+}
+
+func (e *ListEntry) differsOnlyInPrefix(other *ListEntry) bool {
+	return e.Version == other.Version && e.Reason == other.Reason && e.Since.Equal(other.Since) && e.End.Equal(other.End)
+}
+
+// Lists returns every list, by name.
+func (s *Store) Lists(ctx context.Context) (lists []List, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error {
+		var l List
+		var updated, interval, fetched int64
+		sub := &l.Subscription
+		err := rows.Scan(&l.Name, &l.Allow, &l.Version, &updated, &sub.URL, &interval, &sub.IncludePrivate, &sub.ETag, &sub.LastModified, &fetched)
+		l.Updated, sub.Interval, sub.Fetched = timeOf(updated), time.Duration(interval)*time.Millisecond, timeOf(fetched)
+		lists = append(lists, l)
+		return err
+	}, "SELECT name, allow, version, updated, url, interval, include_private, etag, last_modified, fetched FROM lists ORDER BY name")
+	return lists, err
+}
+
+// ListEntries calls visit for each entry of a version, ended or not.
+func (s *Store) ListEntries(ctx context.Context, version int64, visit func(ListEntry) error) error {
+	e := ListEntry{Version: version}
+	var since int64
+	var ends sql.NullInt64
+	return s.query(ctx, func(rows *sql.Rows) error {
+		if err := rows.Scan(&e.Prefix, &e.Reason, &since, &ends); err != nil {
+			return err
+		}
+		e.Since, e.End = timeOf(since), endOf(ends)
+		return visit(e)
+	}, "SELECT prefix, reason, since, ends FROM list_entries WHERE version = ?", version)
+}
+
+// ListVersions returns the versions that have entries, lowest first.
+func (s *Store) ListVersions(ctx context.Context) (versions []int64, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error {
+		var version int64
+		err := rows.Scan(&version)
+		versions = append(versions, version)
+		return err
+	}, "SELECT DISTINCT version FROM list_entries ORDER BY version")
+	return versions, err
+}
+
+// DropListEntries removes up to limit entries of a version that no list has, and reports whether that was all.
+func (s *Store) DropListEntries(ctx context.Context, version int64, limit int) (done bool, err error) {
+	result, err := s.db.ExecContext(ctx, `DELETE FROM list_entries WHERE version = ?1 AND prefix <=
+		(SELECT max(prefix) FROM (SELECT prefix FROM list_entries WHERE version = ?1 ORDER BY prefix LIMIT ?2))
+		AND NOT EXISTS (SELECT 1 FROM lists WHERE version = ?1)`, version, limit)
+	if err != nil {
+		return false, fmt.Errorf("write to %s: %w", s.path, err)
+	}
+	dropped, err := result.RowsAffected()
+	return dropped < int64(limit), err
+}
