@@ -30,10 +30,10 @@ linters:
       - path: (_test\.go|^test/)
         linters: [errcheck]
         text: \.(Close|Write|WriteString|Set\w*Deadline|CloseWrite)`
-      # The CLI's answer function closes the response that it is handed.
+      # The CLI's answer and printFile close the response that they are handed.
       - path: ^cmd/stickler/
         linters: [bodyclose]
-        source: answer\[
+        source: answer\[|printFile\(
 formatters:
   enable: [gofmt]
 issues:

@@ -28,10 +28,16 @@ type commands struct {
 	Status    statusCommand    `cmd:"" group:"With a running server" help:"Show totals, tables, servers and storage."`
 	Bans      bansCommand      `cmd:"" group:"With a running server" help:"List the bans."`
 	Top       topCommand       `cmd:"" group:"With a running server" help:"List the busiest clients."`
-	Ban       banCommand       `cmd:"" group:"With a running server" help:"Ban clients."`
+	Ban       banCommand       `cmd:"" group:"With a running server" help:"Ban clients or ranges."`
 	Unban     unbanCommand     `cmd:"" group:"With a running server" help:"Lift bans and reset rates."`
+	Allow     allowCommand     `cmd:"" group:"With a running server" help:"Put clients or ranges on an allowlist, or take them off."`
 	Why       whyCommand       `cmd:"" group:"With a running server" help:"Explain whether a client is blocked."`
-	Threshold thresholdCommand `cmd:"" group:"With a running server" help:"List, change or reset thresholds."`
+	Threshold thresholdCommand `cmd:"" group:"With a running server" help:"List, change, dry-run or reset thresholds."`
+	Policy    policyCommand    `cmd:"" group:"With a running server" help:"Show or change how long bans last."`
+	Lists     listsCommand     `cmd:"" group:"With a running server" help:"Show and manage deny lists and allowlists."`
+	Import    importCommand    `cmd:"" group:"With a running server" help:"Replace a list with a file, or load a file's bans into a table."`
+	Export    exportCommand    `cmd:"" group:"With a running server" help:"Print a list, or a table's bans, as a file."`
+	Webhook   webhookCommand   `cmd:"" group:"With a running server" help:"Show, set or test the webhook."`
 	Reload    reloadCommand    `cmd:"" group:"With a running server" help:"Read the config again."`
 	Watch     watchCommand     `cmd:"" group:"With a running server" help:"Follow events as they happen."`
 
@@ -77,7 +83,7 @@ func run(ctx context.Context, args []string) int {
 		kong.DefaultEnvars("STICKLER"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Vars{"version": "stickler " + buildVersion(), "admin": server.DefaultAdmin, "drain": api.FormatDuration(server.DefaultDrain)},
+		kong.Vars{"version": "stickler " + buildVersion(), "admin": server.DefaultAdmin, "drain": api.FormatDuration(server.DefaultDrain), "allowlist": api.DefaultAllowList},
 	)
 	command, err := parser.Parse(args)
 	if err != nil {

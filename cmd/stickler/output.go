@@ -38,6 +38,18 @@ func printJSON(value any) error {
 	return err
 }
 
+// report ends a command that has one line to say.
+func report(err error, asJSON bool, value any, format string, args ...any) error {
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return printJSON(value)
+	}
+	say(format, args...)
+	return nil
+}
+
 // grid is a table whose columns line up.
 type grid [][]any
 

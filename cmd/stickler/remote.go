@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -54,7 +55,11 @@ func (f *remoteFlags) connect() (*remote, error) {
 		}
 	}
 	r.Client, err = api.NewClient(base,
-		api.WithHTTPClient(&http.Client{Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: r.tls}}),
+		api.WithHTTPClient(&http.Client{Transport: &http.Transport{
+			// No limit covers a whole call, since a file may be large. An answer may have to wait for a fetch and an import.
+			DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, TLSClientConfig: r.tls, TLSHandshakeTimeout: 10 * time.Second,
+			ResponseHeaderTimeout: 3 * time.Minute, ExpectContinueTimeout: time.Second,
+		}}),
 		api.WithRequestEditorFn(func(_ context.Context, request *http.Request) error {
 			maps.Copy(request.Header, r.header)
 			return nil
@@ -70,6 +75,9 @@ func answer[T any](response *http.Response, err error) (body T, _ error) {
 	defer response.Body.Close() //nolint:errcheck // only read
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return body, refusal(response)
+	}
+	if response.StatusCode == http.StatusNoContent {
+		return body, nil
 	}
 	if err := json.NewDecoder(response.Body).Decode(&body); err != nil {
 		return body, failure{exitUnreachable, fmt.Errorf("%s does not answer as Stickler's admin plane does: %w", response.Request.URL.Host, err)}
@@ -96,8 +104,11 @@ func refusal(response *http.Response) error {
 	case http.StatusForbidden:
 		return failure{exitDenied, errors.New(problem.Detail)}
 	}
-	return errors.New(strings.Replace(problem.Detail, "?volatile=true", "--volatile", 1))
+	return errors.New(asFlags.Replace(problem.Detail))
 }
+
+// asFlags restates the API's ways out for the command line.
+var asFlags = strings.NewReplacer("?volatile=true", "--volatile", "include_private", "--include-private")
 
 // tableFlag names a table where the config has several.
 type tableFlag struct {
@@ -110,10 +121,15 @@ func (f tableFlag) tables(ctx context.Context, r *remote) ([]api.Table, error) {
 		table, err := answer[api.Table](r.GetTable(ctx, f.Table))
 		return []api.Table{table}, err
 	}
-	list, err := answer[api.TableList](r.ListTables(ctx))
-	if err == nil && len(list.Items) == 0 {
+	tables, err := r.allTables(ctx)
+	if err == nil && len(tables) == 0 {
 		err = errors.New("the server's config has no stick table")
 	}
+	return tables, err
+}
+
+func (r *remote) allTables(ctx context.Context) ([]api.Table, error) {
+	list, err := answer[api.TableList](r.ListTables(ctx))
 	return list.Items, err
 }
 

@@ -32,6 +32,8 @@ type runFlags struct {
 	IPv6Prefix   int      `name:"ipv6-prefix" env:"STICKLER_IPV6_PREFIX" default:"64" help:"The prefix length that counts as one IPv6 client."`
 	AccessLog    string   `placeholder:"FILE" help:"Append a line for each request to this file; - is standard output."`
 	DrainTimeout duration `default:"${drain}" help:"How long requests under way may take to finish at shutdown."`
+	Allow        ranges   `placeholder:"CIDR,..." help:"Clients that are counted but never banned, whatever the database says."`
+	DryRun       bool     `help:"Only report whom the thresholds would hit. Presets and lists stay enforced."`
 	trustFlags   `embed:""`
 
 	readConfig func() (string, error) // nil without a file
@@ -90,6 +92,9 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	options.IPv6Prefix, options.Log = f.IPv6Prefix, slog.New(slog.NewTextHandler(os.Stderr, nil))
+	if options.DryRun = f.DryRun; f.DryRun {
+		options.Log.Warn("dry run: no threshold refuses or flags a client")
+	}
 	p, err := load(options)
 	if err != nil {
 		return err
@@ -98,7 +103,7 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 		return err
 	}
 	return server.Run(ctx, server.Options{
-		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), AdminCert: f.AdminCert, AdminKey: f.AdminKey,
+		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), AdminCert: f.AdminCert, AdminKey: f.AdminKey, Allow: f.Allow,
 		Token: tokenFromEnv("STICKLER_TOKEN"), ReadToken: tokenFromEnv("STICKLER_READ_TOKEN"),
 		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log, Ready: ready,
 		ReadConfig: f.readConfig, Reload: hangups,

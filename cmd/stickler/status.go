@@ -20,6 +20,7 @@ func (c *statusCommand) Run(ctx context.Context) error {
 	var all struct {
 		api.Status
 		Tables   []api.Table   `json:"tables"`
+		Lists    []api.List    `json:"lists"`
 		Backends []api.Backend `json:"backends"`
 	}
 	if all.Status, err = answer[api.Status](r.GetStatus(ctx)); err != nil {
@@ -33,11 +34,16 @@ func (c *statusCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if all.Tables, all.Backends = tables.Items, backends.Items; c.JSON {
+	lists, err := answer[api.Lists](r.ListLists(ctx))
+	if err != nil {
+		return err
+	}
+	if all.Tables, all.Lists, all.Backends = tables.Items, lists.Items, backends.Items; c.JSON {
 		err = printJSON(all)
 	} else {
 		printStatus(r.url, all.Status)
 		printTables(all.Tables)
+		listsGrid(all.Lists...).printApart()
 		printBackends(all.Backends)
 	}
 	if err == nil && !all.Storage.Healthy {
@@ -56,6 +62,12 @@ func printStatus(url string, s api.Status) {
 		g.add("Listening", fmt.Sprintf("%s (%s)", l.Address, l.Frontend))
 	}
 	g.add("Banned", t.Banned)
+	if s.DryRun || t.WouldDeny > 0 {
+		g.add("Dry run", fmt.Sprintf("%d requests and connections would have been refused%s", t.WouldDeny, map[bool]string{true: "; --dry-run is on"}[s.DryRun]))
+	}
+	if s.Import != nil {
+		g.add("Importing", describeProgress(s.Import))
+	}
 	g.add("Requests", fmt.Sprintf("%d passed, %d denied, %d invalid, %d failed", t.Passed, t.Denied, t.Invalid, t.Failed))
 	g.add("Connections", fmt.Sprintf("%d open of %d, %d accepted, %d rejected, %d shed", t.OpenConnections, t.MaxConnections, t.Accepted, t.Rejected, t.Shed))
 	g.add("Storage", fmt.Sprintf("%s, %s", s.Storage.Path, storage))

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -13,7 +14,9 @@ type thresholdCommand struct {
 	ID          string  `arg:"" optional:"" help:"The threshold, such as proxy.is_abuse or just is_abuse. Without it, all are listed."`
 	Value       *uint32 `arg:"" optional:"" help:"Its new value."`
 	Preview     bool    `env:"-" help:"Only say how many present clients the value would catch."`
-	Reset       bool    `env:"-" help:"Go back to the file's value."`
+	DryRun      bool    `env:"-" xor:"mode" help:"Only report whom it would hit, from now on."`
+	Enforce     bool    `env:"-" xor:"mode" help:"End its dry run."`
+	Reset       bool    `env:"-" xor:"mode" help:"Go back to the file's value, and end a dry run."`
 	remoteFlags `embed:""`
 }
 
@@ -21,10 +24,12 @@ func (c *thresholdCommand) Validate() error {
 	switch _, err := strconv.Atoi(c.ID); {
 	case err == nil:
 		return errors.New(`name the threshold before its value, as in "stickler threshold proxy.is_abuse 20"`)
-	case c.ID == "" && (c.Reset || c.Preview):
+	case c.ID == "" && (c.Reset || c.Preview || c.DryRun || c.Enforce):
 		return errors.New("name a threshold")
 	case c.Reset && (c.Value != nil || c.Preview):
 		return errors.New("--reset takes neither a value nor --preview")
+	case c.Preview && (c.DryRun || c.Enforce):
+		return errors.New("--preview changes nothing, so it takes neither --dry-run nor --enforce")
 	}
 	return nil
 }
@@ -48,6 +53,8 @@ func (c *thresholdCommand) Run(ctx context.Context) error {
 		return c.preview(ctx, r, id)
 	case c.Reset:
 		t, err = answer[api.Threshold](r.ResetThreshold(ctx, id))
+	case c.DryRun || c.Enforce:
+		t, err = answer[api.Threshold](r.ChangeThreshold(ctx, id, api.ThresholdChange{Value: c.Value, DryRun: &c.DryRun}))
 	case c.Value != nil:
 		t, err = answer[api.Threshold](r.ChangeThreshold(ctx, id, api.ThresholdChange{Value: c.Value}))
 	default:
@@ -93,9 +100,13 @@ func (c *thresholdCommand) print(asJSON any, thresholds ...api.Threshold) error 
 	if c.JSON {
 		return printJSON(asJSON)
 	}
-	g := grid{{"ID", "FETCH", "OPERATOR", "VALUE", "IN FILE", "POSITION"}}
+	g := grid{{"ID", "FETCH", "OPERATOR", "VALUE", "IN FILE", "POSITION", ""}}
 	for _, t := range thresholds {
-		g.add(t.ID, t.Fetch, t.Operator, t.Value, t.FileValue, t.Position)
+		state := ""
+		if t.DryRun {
+			state = fmt.Sprintf("dry run, would have refused %d", t.WouldDeny)
+		}
+		g.add(t.ID, t.Fetch, t.Operator, t.Value, t.FileValue, t.Position, state)
 	}
 	g.print()
 	return nil

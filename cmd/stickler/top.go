@@ -53,7 +53,9 @@ func (c *topCommand) Run(ctx context.Context) error {
 	g := grid{{keyHeading(table), strings.TrimSuffix(strings.ToUpper(counter)+"/"+table.Periods[counter], "/"), "OF LIMIT", "LAST SEEN", "STATE"}}
 	for _, e := range list.Items {
 		state, n := "", reading(e, counter)
-		if e.Banned {
+		if e.Allowed {
+			state = "allowed"
+		} else if e.Banned {
 			state = "banned, ends " + ends(e.ExpiresAt)
 		}
 		g.add(e.Key, n, bar(n, limit), ago(&e.LastSeen), state)

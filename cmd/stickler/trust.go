@@ -39,7 +39,7 @@ func (r *ranges) UnmarshalText(text []byte) error {
 			return err
 		}
 		if prefix.Bits() == 0 {
-			return fmt.Errorf("%q would let every client name itself; list your proxies' own ranges", word)
+			return fmt.Errorf("%q is every client; list only the ranges that you trust", word)
 		}
 		*r = append(*r, prefix)
 	}

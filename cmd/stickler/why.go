@@ -37,29 +37,51 @@ func (c *whyCommand) Run(ctx context.Context) error {
 	return err
 }
 
+func printReason(heading string, r api.Reason) {
+	by := map[string]string{
+		"rule": "a ban made by a rule", "admin": "a ban set by an operator", "limit": "a counter over its limit", "config": "a rule in the config",
+		api.SourceList: fmt.Sprintf("%s on list %s", value(r.Prefix), value(r.List)),
+	}
+	g := grid{{heading, cmp.Or(by[r.Source], r.Source)}, {"Reason", cmp.Or(r.Reason, "none given")}}
+	if r.Table != nil {
+		g.add("Table", *r.Table)
+	}
+	if r.Since != nil {
+		since := fmt.Sprintf("%s (%s)", r.Since.Local().Format(time.DateTime), ago(r.Since))
+		if r.Refused != nil {
+			since += fmt.Sprintf(", with %d refusals", *r.Refused)
+		}
+		g.add("Since", since)
+	}
+	until := ends(r.ExpiresAt)
+	if r.ExpiresAt != nil && value(r.Sliding) {
+		until += ", if it keeps away"
+	}
+	g.add("Ends", until)
+	g.printApart()
+}
+
 func printExplanation(x api.Explanation) {
-	if x.Blocked {
+	switch {
+	case x.Blocked:
 		say("%s is blocked.", x.Key)
-	} else {
+	case len(x.AllowedBy) > 0:
+		say("%s is allowed.", x.Key)
+	default:
 		say("%s is not blocked.", x.Key)
 	}
 	for _, r := range x.Reasons {
-		by := map[string]string{
-			"rule": "a ban made by a rule", "admin": "a ban set by an operator", "limit": "a counter over its limit", "config": "a rule in the config",
-		}
-		g := grid{{"By", cmp.Or(by[r.Source], r.Source)}, {"Reason", cmp.Or(r.Reason, "none given")}}
-		if r.Table != nil {
-			g.add("Table", *r.Table)
-		}
-		if r.Since != nil {
-			g.add("Since", fmt.Sprintf("%s (%s), with %d refusals", r.Since.Local().Format(time.DateTime), ago(r.Since), value(r.Refused)))
-		}
-		until := ends(r.ExpiresAt)
-		if r.ExpiresAt != nil && value(r.Sliding) {
-			until += ", if it keeps away"
-		}
-		g.add("Ends", until)
-		g.printApart()
+		printReason("By", r)
+	}
+	for _, r := range x.AllowedBy {
+		printReason("Allowed by", r)
+	}
+	for _, r := range x.Overruled {
+		printReason("Without effect", r)
+	}
+	for _, table := range slices.Sorted(maps.Keys(x.Offences)) {
+		fmt.Println()
+		say("Bans that count against it in %s: %d", table, x.Offences[table])
 	}
 
 	counters := grid{{"TABLE", "GPC0", "REQUEST RATE", "LAST SEEN"}}

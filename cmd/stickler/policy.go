@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"stickler/api"
+)
+
+type policyCommand struct {
+	Mode        string   `arg:"" optional:"" enum:"sliding,fixed," default:"" help:"sliding: each attempt restarts a ban. fixed: it ends on time."`
+	Duration    string   `env:"-" placeholder:"1h" help:"How long a ban lasts: a duration, \"permanent\", or \"none\" for the table's expiry."`
+	Escalation  []string `env:"-" placeholder:"1m,10m" help:"The durations of a client's first ban, its second and so on, or \"none\"."`
+	Memory      string   `env:"-" placeholder:"1d" help:"How long without a ban forgives one offence."`
+	Reset       bool     `env:"-" help:"Start from the default, and not from the policy in force."`
+	tableFlag   `embed:""`
+	remoteFlags `embed:""`
+}
+
+func (c *policyCommand) Run(ctx context.Context) error {
+	r, err := c.connect()
+	if err != nil {
+		return err
+	}
+	var tables []api.Table
+	if c.Mode+c.Duration+c.Memory == "" && c.Escalation == nil && !c.Reset {
+		tables, err = c.tables(ctx, r)
+	} else {
+		tables, err = c.change(ctx, r)
+	}
+	if err != nil {
+		return err
+	}
+	policies, g := map[string]api.BanPolicy{}, grid{{"TABLE", "MODE", "DURATION", "ESCALATION", "MEMORY"}}
+	for _, t := range tables {
+		if p := t.BanPolicy; slices.Contains(t.Stores, "gpc0") {
+			policies[t.Name] = p
+			g.add(t.Name, p.Mode, cmp.Or(p.Duration, t.Expire+" (the table's expiry)"), cmp.Or(strings.Join(p.Escalation, ","), "-"), cmp.Or(p.Memory, "-"))
+		}
+	}
+	if c.JSON {
+		return printJSON(policies)
+	}
+	g.print()
+	return nil
+}
+
+func (c *policyCommand) change(ctx context.Context, r *remote) ([]api.Table, error) {
+	table, err := c.table(ctx, r, enforcesBans)
+	if err != nil {
+		return nil, err
+	}
+	const none = "none"
+	p := table.BanPolicy
+	if c.Reset {
+		p = api.BanPolicy{}
+	}
+	if slices.Equal(c.Escalation, []string{none}) {
+		p.Escalation, p.Memory = nil, ""
+	} else if c.Escalation != nil {
+		p.Escalation = c.Escalation
+	}
+	p.Mode, p.Memory = cmp.Or(c.Mode, p.Mode), cmp.Or(c.Memory, p.Memory)
+	if p.Duration = cmp.Or(c.Duration, p.Duration); p.Duration == none {
+		p.Duration = ""
+	}
+	table, err = answer[api.Table](r.ChangeTable(ctx, table.Name, api.TableChange{BanPolicy: &p}))
+	return []api.Table{table}, err
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"stickler/api"
+	"stickler/proxy"
+)
+
+type unbanCommand struct {
+	Addresses    []string `arg:"" name:"address" help:"The clients, CIDR ranges or strings to clear from every table and deny list."`
+	volatileFlag `embed:""`
+	tableFlag    `embed:""`
+	remoteFlags  `embed:""`
+}
+
+func (c *unbanCommand) Run(ctx context.Context) error {
+	r, err := c.connect()
+	if err != nil {
+		return err
+	}
+	var tables []api.Table
+	var lists api.Lists
+	if c.Table != "" {
+		tables, err = c.tables(ctx, r)
+	} else if tables, err = r.allTables(ctx); err == nil {
+		lists, err = answer[api.Lists](r.ListLists(ctx))
+	}
+	if err != nil {
+		return err
+	}
+	takesStrings := slices.ContainsFunc(tables, func(table api.Table) bool { return !keysAreAddresses(table) })
+	for _, address := range c.Addresses {
+		if _, err := proxy.ParseRange(address); err != nil && !takesStrings {
+			return err
+		}
+	}
+	total := api.Outcome{Durable: true}
+	for _, address := range c.Addresses {
+		_, notAnAddress := proxy.ParseRange(address)
+		isRange, flagged := notAnAddress == nil && strings.Contains(address, "/"), 0
+		for _, table := range tables {
+			if keysAreAddresses(table) && notAnAddress != nil {
+				continue
+			}
+			n, outcome, err := c.clear(ctx, r, table.Name, address, isRange && keysAreAddresses(table))
+			if err != nil {
+				return err
+			}
+			flagged, total.Count, total.Durable = flagged+n, total.Count+outcome.Count, total.Durable && outcome.Durable
+		}
+		for _, l := range lists.Items {
+			if l.Action == api.ActionDeny && !l.ReadOnly && notAnAddress == nil {
+				outcome, err := answer[api.Outcome](r.RemoveListEntries(ctx, l.Name, &api.RemoveListEntriesParams{Q: &address}))
+				if err != nil {
+					return err
+				}
+				flagged, total.Count = flagged+outcome.Count, total.Count+outcome.Count
+			}
+		}
+		left, err := r.stillDenied(ctx, lists.Items, address)
+		if total.Warnings = append(total.Warnings, left...); err != nil {
+			return err
+		}
+		switch {
+		case c.JSON || flagged == 0 && left != nil:
+		case flagged == 0:
+			say("%s was not banned.", address)
+		case isRange:
+			say("Unbanned %d in %s.", flagged, address)
+		default:
+			say("Unbanned %s.", address)
+		}
+	}
+	if noteCaveats(total); c.JSON {
+		err = printJSON(total)
+	}
+	if err == nil && total.Warnings != nil {
+		err = failure{code: exitAttention}
+	}
+	return err
+}
+
+// stillDenied says which deny lists still hold a range or a part of it: in a wider entry, or by subscription.
+func (r *remote) stillDenied(ctx context.Context, lists []api.List, address string) (warnings []string, _ error) {
+	_, notAnAddress := proxy.ParseRange(address)
+	for _, l := range lists {
+		if l.Action != api.ActionDeny || notAnAddress != nil {
+			continue
+		}
+		page, err := answer[api.ListEntries](r.ListListEntries(ctx, l.Name, &api.ListListEntriesParams{Q: &address, Limit: new(1)}))
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range page.Items {
+			warnings = append(warnings, fmt.Sprintf(`list %s still holds %s; "stickler allow %s" overrules it`, l.Name, e.Prefix, address))
+		}
+	}
+	return warnings, nil
+}
+
+// clear also returns how many of the cleared entries were flagged.
+func (c *unbanCommand) clear(ctx context.Context, r *remote, table, address string, isRange bool) (flagged int, outcome api.Outcome, err error) {
+	params := api.ClearEntriesParams{Key: &[]string{address}, Volatile: &c.Volatile}
+	if isRange {
+		params.Key, params.Q = nil, &address
+	}
+	before, err := r.entries(ctx, table, api.ListEntriesParams{Flagged: new(true), Key: params.Key, Q: params.Q}, 1)
+	if err == nil {
+		outcome, err = answer[api.Outcome](r.ClearEntries(ctx, table, &params))
+	}
+	return before.Total, outcome, err
+}

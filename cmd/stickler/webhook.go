@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"stickler/api"
+)
+
+type webhookCommand struct {
+	URL         string `arg:"" optional:"" help:"Where to post bans and unbans. Without it, the webhook is shown."`
+	Secret      string `env:"STICKLER_WEBHOOK_SECRET" help:"What signs the messages (default: a new one, printed once)."`
+	Test        bool   `env:"-" xor:"job" help:"Send a message now."`
+	Remove      bool   `env:"-" xor:"job" help:"Stop sending."`
+	remoteFlags `embed:""`
+}
+
+func (c *webhookCommand) Validate() error {
+	if c.Remove && c.URL != "" {
+		return errors.New("--remove takes no URL")
+	}
+	return nil
+}
+
+func (c *webhookCommand) Run(ctx context.Context) error {
+	r, err := c.connect()
+	if err != nil {
+		return err
+	}
+	var hook api.Webhook
+	switch {
+	case c.Remove:
+		_, err = answer[any](r.DeleteWebhook(ctx))
+	case c.URL != "":
+		hook, err = answer[api.Webhook](r.SetWebhook(ctx, api.WebhookChange{URL: c.URL, Secret: optional(c.Secret)}))
+	default:
+		hook, err = answer[api.Webhook](r.GetWebhook(ctx))
+	}
+	if err != nil || c.JSON || !hook.Enabled {
+		err = report(err, c.JSON, hook, "There is no webhook.")
+	} else {
+		printWebhook(hook)
+	}
+	if err == nil && c.Test {
+		if _, err = answer[any](r.TestWebhook(ctx)); err == nil {
+			note("The test message was taken.")
+		}
+	}
+	return err
+}
+
+func printWebhook(hook api.Webhook) {
+	g := grid{{"Posts to", value(hook.URL) + "/…"}, {"Events", fmt.Sprintf("%d delivered, %d queued, %d dropped", hook.Delivered, hook.Queued, hook.Dropped)}}
+	if hook.Secret != nil {
+		g.add("Secret", *hook.Secret)
+	}
+	if hook.Error != nil {
+		g.add("Failing", *hook.Error)
+	}
+	g.print()
+}
