@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/stick"
 )
 
@@ -27,7 +28,7 @@ type listedClient struct {
 func tableToList() (*Table, []listedClient) {
 	config := stick.Config{Name: "t", Size: 1000, Stored: 1<<stick.GPC0 | 1<<stick.ConnCount | 1<<stick.RequestRate}
 	config.Timing.Expire, config.Timing.Periods[stick.RequestRate] = time.Hour, time.Hour
-	table := &Table{table: stick.New(config), keying: stick.Keying{IPv6Bits: 64}}
+	table := &Table{table: stick.New(config), keying: stick.Keying{IPv6Bits: 64}, lists: &rules.Lists{}}
 	table.table.SetBanAt(2, 2)
 	random, start := rand.New(rand.NewPCG(1, 1)), clock.Now().Add(-time.Minute)
 	clients := make([]listedClient, 120)

@@ -19,5 +19,7 @@ func comparisons() []comparison {
 		{"allocations", allocations{perRequest: under(0.01)}},
 		{"subscribers", pairedCPU{subject: startStickler, baseline: startStickler, bans: true, readers: 9, stalled: 1, ratio: atMost(1.05)}},
 		{"ban-latency", banLatency{p99Millis: atMost(100)}},
+		{"import", listImport{seconds: under(10)}},
+		{"lists", pairedCPU{subject: startSticklerWithList, baseline: startStickler, ratio: atMost(1.05)}},
 	}
 }

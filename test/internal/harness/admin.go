@@ -52,7 +52,7 @@ func (a Admin) TryCall(method, path, body string) (Answer, error) {
 	if a.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+a.Token)
 	}
-	if body != "" {
+	if body != "" && request.Header.Get("Content-Type") == "" {
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded") // as curl -d does
 	}
 	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}

@@ -1,0 +1,95 @@
+package webhook
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"stickler/api"
+	"stickler/store"
+)
+
+// receiver answers with its statuses in turn, and then with 200. It is no
+// socket, so that minutes of pauses take no time.
+type receiver struct {
+	statuses []int
+	start    time.Time
+	times    []time.Duration
+	messages []message
+}
+
+func (r *receiver) RoundTrip(request *http.Request) (*http.Response, error) {
+	var m message
+	err := json.NewDecoder(request.Body).Decode(&m)
+	r.messages, r.times = append(r.messages, m), append(r.times, time.Since(r.start))
+	w := httptest.NewRecorder()
+	if len(r.statuses) > 0 {
+		if r.statuses[0] == http.StatusTooManyRequests {
+			w.Header().Set("Retry-After", "30")
+		}
+		w.WriteHeader(r.statuses[0])
+		r.statuses = r.statuses[1:]
+	}
+	return w.Result(), err
+}
+
+func play(t *testing.T, events int, statuses ...int) (r *receiver, status api.Webhook) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New()
+		r = &receiver{statuses: statuses, start: time.Now()}
+		s.client.Transport = r
+		s.Set(store.Webhook{URL: "https://hooks.test/secret"})
+		for i := range events {
+			s.Offer(&api.Event{Type: api.EventBan, Seq: int64(i)})
+			s.Offer(&api.Event{Type: api.EventThreshold})
+		}
+		go s.Run(t.Context())
+		time.Sleep(time.Hour)
+		status = s.Status()
+	})
+	return r, status
+}
+
+func TestAFloodIsBatchedPacedAndBounded(t *testing.T) {
+	r, status := play(t, maxQueued+7)
+	if len(r.messages) != maxQueued/maxBatch || r.times[1] != time.Second || r.messages[0].Dropped != 7 || r.messages[1].Dropped != 0 {
+		t.Errorf("%d messages at %v, the first two with %d and %d dropped", len(r.messages), r.times, r.messages[0].Dropped, r.messages[1].Dropped)
+	}
+	if status.Delivered != maxQueued || status.Dropped != 7 || status.Queued != 0 || r.messages[1].Events[0].Seq != maxBatch {
+		t.Errorf("status = %+v", status)
+	}
+}
+
+func TestRetries(t *testing.T) {
+	for _, c := range []struct {
+		statuses []int
+		want     string
+	}{
+		{[]int{500, 429, 503}, "[0s 1s 31s 35s] delivered 1"},
+		{[]int{404}, "[0s] dropped 1"},
+		{[]int{302}, "[0s] dropped 1"},
+		{slices.Repeat([]int{500}, 20), "[0s 1s 3s 7s 15s 31s 1m3s 2m7s] dropped 1"},
+	} {
+		r, status := play(t, 1, c.statuses...)
+		got := fmt.Sprintf("%v delivered %d", r.times, status.Delivered)
+		if status.Error != nil {
+			got = fmt.Sprintf("%v dropped %d", r.times, status.Dropped)
+		}
+		if got != c.want || r.messages[0].ID != r.messages[len(r.messages)-1].ID {
+			t.Errorf("after %v: %s, want %s under one id", c.statuses, got, c.want)
+		}
+	}
+}
+
+func TestTheTextIsSafeInSlack(t *testing.T) {
+	text := summarize([]api.Event{{Type: api.EventBan, Key: "192.0.2.1", List: "bots", Reason: "<!channel>\nBanned & more", UserAgent: "evil"}}, 0)
+	if want := "Banned 192.0.2.1 on list bots: &lt;!channel&gt; Banned &amp; more"; text != want || strings.Contains(text, "evil") {
+		t.Errorf("got %q, want %q", text, want)
+	}
+}
