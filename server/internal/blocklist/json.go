@@ -13,12 +13,15 @@ import (
 	"stickler/api"
 )
 
-var jsonStart = regexp.MustCompile(`^\s*(\{|\[\s*[{"\]])`)
+// jsonStart matches up to the first value, past the comments that people put above it.
+var jsonStart = regexp.MustCompile(`^(\s*(?:(?:#|//).*\n\s*)*)(?:\{|\[\s*[{"\]])`)
 
 // readJSON reads an array of objects or strings, or objects one after another.
 func (r *reader) readJSON(text string) (err error) {
+	comments := jsonStart.FindStringSubmatch(text)[1]
+	text = text[len(comments):]
 	decoder := json.NewDecoder(strings.NewReader(text))
-	line, counted, depth := 1, 0, 0
+	line, counted, depth := 1+strings.Count(comments, "\n"), 0, 0
 	for err == nil {
 		rest := strings.TrimLeft(text[decoder.InputOffset():], ", \t\r\n")
 		start := len(text) - len(rest)

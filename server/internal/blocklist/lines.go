@@ -80,8 +80,12 @@ func isRange(word string) bool {
 func cutWord(line string) (word, rest string) {
 	word = strings.TrimLeftFunc(line, func(r rune) bool { return isSeparator(r) || r == '"' || r == '\'' })
 	if end := strings.IndexFunc(word, func(r rune) bool { return isSeparator(r) || r == '#' }); end >= 0 {
-		word, rest = word[:end], strings.TrimFunc(word[end:], isSeparator)
+		word, rest = word[:end], strings.TrimLeftFunc(word[end:], isBlank)
 	}
+	if strings.HasPrefix(line, `"`) && !strings.HasSuffix(word, `"`) { // the cell ends in a space
+		rest = strings.TrimPrefix(rest, `"`)
+	}
+	rest = strings.TrimFunc(rest, isSeparator)
 	return strings.TrimRight(word, `"'`), rest
 }
 
@@ -96,7 +100,7 @@ func unquote(cell string) string {
 	if len(cell) < 2 || cell[0] != '"' || cell[len(cell)-1] != '"' {
 		return cell
 	}
-	return strings.ReplaceAll(cell[1:len(cell)-1], `""`, `"`)
+	return strings.TrimSpace(strings.ReplaceAll(cell[1:len(cell)-1], `""`, `"`))
 }
 
 func (r *reader) readNginx(number int, line string) {

@@ -100,6 +100,8 @@ var formats = []struct{ name, text, want string }{
 		"doubtful lines", "192.0.2.1\n192.0.2.0 - 192.0.2.9\n192.0.2.0 255.255.255.0\n192.0.2.1,192.0.2.2\n192.0.2.300\n192.0.2.4 # like 192.0.2.1\n",
 		"192.0.2.1 | 192.0.2.4(like 192.0.2.1) | 2: more than one addres | 3: more than one addres | 4: more than one addres | 5: not an address or a ",
 	},
+	{"quoted cells with spaces", "\"192.0.2.1 \";\" SBL1\"\n", "192.0.2.1(SBL1)"},
+	{"JSON under a comment", "// mine\n[{\"ip\": \"192.0.2.1\", \"until\": \"2030-01-01T03:00:00+0100\"},\n7]\n", "192.0.2.1+2h0m0s | 3: not an address or a "},
 	{"a stray quote", "ip,reason,x\n192.0.2.1,5\" disk,\n192.0.2.2,,\n192.0.2.3,a,b,c\n", "192.0.2.2 | 2: a quote is misplaced | 4: more cells than the "},
 }
 
