@@ -51,22 +51,22 @@ func (w *writer) writeLists(ctx context.Context, change *Change) {
 	for i := range change.Unlisted {
 		w.exec(ctx, "DELETE FROM list_entries WHERE version = ? AND prefix = ?", change.Unlisted[i].Version, change.Unlisted[i].Prefix)
 	}
-	// Entries that differ only in their prefix share a statement, which saves most of the time of an import.
-	var prefixes []string
+	// Entries with the same times share a statement, which saves most of the time of an import.
+	reasons := map[string]string{}
 	for i := range change.Listed {
 		e := &change.Listed[i]
-		if prefixes = append(prefixes, e.Prefix); i+1 < len(change.Listed) && e.differsOnlyInPrefix(&change.Listed[i+1]) {
+		if reasons[e.Prefix] = e.Reason; i+1 < len(change.Listed) && e.sharesTimes(&change.Listed[i+1]) {
 			continue
 		}
-		array, _ := json.Marshal(prefixes) // strings always encode
-		w.exec(ctx, "REPLACE INTO list_entries (version, prefix, reason, since, ends) SELECT ?, value, ?, ?, ? FROM json_each(?)",
-			e.Version, e.Reason, e.Since.UnixMilli(), endColumn(e.End), string(array))
-		prefixes = prefixes[:0]
+		object, _ := json.Marshal(reasons) // strings always encode
+		w.exec(ctx, "REPLACE INTO list_entries (version, prefix, reason, since, ends) SELECT ?, key, value, ?, ? FROM json_each(?)",
+			e.Version, e.Since.UnixMilli(), endColumn(e.End), string(object))
+		reasons = map[string]string{}
 	}
 }
 
-func (e *ListEntry) differsOnlyInPrefix(other *ListEntry) bool {
-	return e.Version == other.Version && e.Reason == other.Reason && e.Since.Equal(other.Since) && e.End.Equal(other.End)
+func (e *ListEntry) sharesTimes(other *ListEntry) bool {
+	return e.Version == other.Version && e.Since.Equal(other.Since) && e.End.Equal(other.End)
 }
 
 // Lists returns every list, by name.

@@ -53,7 +53,7 @@ func outline(text string, o Options) string {
 		parts = append(parts, part)
 	}
 	for _, s := range report.Skips {
-		parts = append(parts, fmt.Sprintf("%d: %.20s", s.Line, s.Reason))
+		parts = append(parts, fmt.Sprintf("%d: %.21s", s.Line, s.Reason))
 	}
 	return strings.Join(parts, " | ")
 }
@@ -66,14 +66,14 @@ var formats = []struct{ name, text, want string }{
 	{
 		"CrowdSec import",
 		"duration,reason,scope,type,value\n4h,probing,ip,ban,192.0.2.1\n,,range,,192.0.2.0/24\n1h,x,country,ban,FR\n1h,x,ip,captcha,192.0.2.3\n",
-		"192.0.2.1(probing)+4h0m0s | 192.0.2.0/24 | 4: not an address or a  | 5: not a ban",
+		"192.0.2.1(probing)+4h0m0s | 192.0.2.0/24 | 4: not an address or a C | 5: not a ban",
 	},
 	{
 		"CrowdSec export",
 		"id,source,ip,reason,action,country,as,events_count,expiration,simulated,alert_id\n" +
 			"1,crowdsec,Ip:2001:db8::7,ssh-bf,ban,FR,\"1 A, B\",6,3h59m1.5s,false,1\n2,cscli,Range:192.0.2.0/24,manual,ban,,,1,1h,false,2\n" +
 			"3,crowdsec,Ip:192.0.2.8,x,ban,,,1,1h,true,3\n4,crowdsec,Ip:192.0.2.9,x,ban,,,1,-5m,false,4\n5,cscli,Country:FR,x,ban,,,1,1h,false,5\n",
-		"2001:db8::7(ssh-bf)+3h59m1.5s | 192.0.2.0/24(manual)+1h0m0s | 4: only simulated | 5: its time is up | 6: not an address or a ",
+		"2001:db8::7(ssh-bf)+3h59m1.5s | 192.0.2.0/24(manual)+1h0m0s | 4: only simulated | 5: its time is up | 6: not an address or a C",
 	},
 	{
 		"nginx", "deny 192.0.2.7/24; # scraper\nallow 10.0.0.0/8;\n  deny  2001:db8::1 ; deny 192.0.2.9;\ndeny all;\n",
@@ -88,21 +88,21 @@ var formats = []struct{ name, text, want string }{
 	{"show table without an expiry", "0x55d3: key=192.0.2.3 use=0 exp=0 gpc0=1\n", "192.0.2.3(imported from HAProxy)"},
 	{
 		"ipset", "create bad hash:net family inet timeout 300\nadd bad 192.0.2.0/24 timeout 60 comment \"no timeout here\"\nadd bad 192.0.2.128/25 nomatch\nadd bad 198.51.100.1 timeout 0\n",
-		"192.0.2.0/24(no timeout here)+1m0s | 198.51.100.1 | 3: an exception to its ",
+		"192.0.2.0/24(no timeout here)+1m0s | 198.51.100.1 | 3: an exception to its s",
 	},
-	{"a JSON array", "[\n \"192.0.2.1\",\n {\n  \"Value\": \"192.0.2.2\", \"duration\": \"1d\"\n },\n 7\n]\n", "192.0.2.1 | 192.0.2.2+24h0m0s | 6: not an address or a "},
+	{"a JSON array", "[\n \"192.0.2.1\",\n {\n  \"Value\": \"192.0.2.2\", \"duration\": \"1d\"\n },\n 7\n]\n", "192.0.2.1 | 192.0.2.2+24h0m0s | 6: not an address or a C"},
 	{
 		"a sheet", "Blocked, by hand\n\nDate;IP Address;Type;Expires;Notes\n1 May;\"192.0.2.1\";scanner;2030-01-02;a;b\n;;;;\n2 May; 192.0.2.2 ;;1/2/2030;\n",
-		"192.0.2.1(a;b)+24h0m0s | 6: its end is neither a",
+		"192.0.2.1(a;b)+24h0m0s | 6: its end is neither a ",
 	},
 	{"a sheet without a header", "\"192.0.2.1\",\"said \"\"hi\"\"\"\n,,\n;192.0.2.2;\n192.0.2.3#note\n", `192.0.2.1(said "hi") | 192.0.2.2 | 192.0.2.3(note)`},
 	{
 		"doubtful lines", "192.0.2.1\n192.0.2.0 - 192.0.2.9\n192.0.2.0 255.255.255.0\n192.0.2.1,192.0.2.2\n192.0.2.300\n192.0.2.4 # like 192.0.2.1\n",
-		"192.0.2.1 | 192.0.2.4(like 192.0.2.1) | 2: more than one addres | 3: more than one addres | 4: more than one addres | 5: not an address or a ",
+		"192.0.2.1 | 192.0.2.4(like 192.0.2.1) | 2: more than one address | 3: more than one address | 4: more than one address | 5: not an address or a C",
 	},
 	{"quoted cells with spaces", "\"192.0.2.1 \";\" SBL1\"\n", "192.0.2.1(SBL1)"},
-	{"JSON under a comment", "// mine\n[{\"ip\": \"192.0.2.1\", \"until\": \"2030-01-01T03:00:00+0100\"},\n7]\n", "192.0.2.1+2h0m0s | 3: not an address or a "},
-	{"a stray quote", "ip,reason,x\n192.0.2.1,5\" disk,\n192.0.2.2,,\n192.0.2.3,a,b,c\n", "192.0.2.2 | 2: a quote is misplaced | 4: more cells than the "},
+	{"JSON under a comment", "// mine\n[{\"ip\": \"192.0.2.1\", \"until\": \"2030-01-01T03:00:00+0100\"},\n7]\n", "192.0.2.1+2h0m0s | 3: not an address or a C"},
+	{"a stray quote", "ip,reason,x\n192.0.2.1,5\" disk,\n192.0.2.2,,\n192.0.2.3,a,b,c\n", "192.0.2.2 | 2: a quote is misplaced; | 4: more cells than the h"},
 }
 
 func inUTF16(text string) string {
@@ -128,7 +128,7 @@ func TestFormatsHoweverTheyWereSaved(t *testing.T) {
 
 func TestAnAllowlistTakesNoBans(t *testing.T) {
 	const text = "allow 192.0.2.1;\ndeny 192.0.2.2;\n0x1: key=192.0.2.3 use=0 exp=5 gpc0=1\n192.0.2.4\n"
-	if got, want := outline(text, Options{Allow: true}), "192.0.2.1 | 192.0.2.4 | 2: a ban, and this is a | 3: a ban, and this is a"; got != want {
+	if got, want := outline(text, Options{Allow: true}), "192.0.2.1 | 192.0.2.4 | 2: a ban, and this is an | 3: a ban, and this is an"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/netip"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -46,7 +47,10 @@ func (im *importer) begin(ctx context.Context, patient bool) error {
 }
 
 func (im *importer) end() {
-	im.progress.Store(nil)
+	// The proxy allocates so little that a large file's garbage would stay for minutes.
+	if last := im.progress.Swap(nil); last != nil && last.Total > 200_000 {
+		debug.FreeOSMemory()
+	}
 	<-im.busy
 }
 
