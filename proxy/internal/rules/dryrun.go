@@ -7,7 +7,7 @@ import (
 )
 
 // A rule is spared if it would refuse or flag the client, and would not if the
-// counters of its dry thresholds read zero. Both are tried without side effects.
+// counters of its dry thresholds read zero. The first is tried without side effects.
 
 // Spared is a refusal or a flag that a dry run has held back.
 type Spared struct {
@@ -71,44 +71,56 @@ func (t *test) acceptsLeniently(tx *Transaction, sample int64) bool {
 }
 
 // try evaluates a rule's condition without side effects, and also reports whether it would flag.
-func (t *Transaction) try(rule *Rule, lenient bool) (holds, flags bool) {
+func (t *Transaction) try(rule *Rule) (holds, flags bool) {
 	mode, delay := t.mode, t.Delay
-	t.mode, t.lenient, t.flags = probing, lenient, false
+	t.mode, t.flags = probing, false
 	holds = rule.holds(t)
-	t.mode, t.Delay, t.lenient = mode, delay, false
+	t.mode, t.Delay = mode, delay
 	return holds, t.flags || holds && rule.flags != nil
 }
 
-// spares reports whether a dry run takes the place of a rule, and whether the list then ends.
-// An accept rule spares a client by holding, if one of the later rules would refuse it.
-func (t *Transaction) spares(rule *Rule, later []*Rule) (spared, accepted bool) {
-	holds, flags := t.try(rule, false)
-	culprit := rule
-	if harms := flags || holds && rule.Refuses; !harms {
-		if holds || rule.outcome != accept {
-			return false, false
+// applies evaluates a rule's condition, given the rules that come after it.
+func (t *Transaction) applies(rule *Rule, later []*Rule) bool {
+	if rule.dry.Load() {
+		return t.appliesInDryRun(rule, later)
+	}
+	return rule.holds(t)
+}
+
+// appliesInDryRun reads the dry thresholds as zero if the rule would otherwise refuse or
+// flag the client. An accept rule does so by failing, if one of the later rules would.
+func (t *Transaction) appliesInDryRun(rule *Rule, later []*Rule) bool {
+	holds, flags := t.try(rule)
+	refuses, culprit := holds && rule.Refuses, rule
+	if !refuses && !flags {
+		if culprit = nil; !holds && rule.outcome == accept {
+			culprit = t.firstToRefuse(later)
 		}
-		if culprit = t.firstToRefuse(later); culprit == nil {
-			return false, false
+		if culprit == nil {
+			return rule.holds(t)
 		}
 	}
-	t.lenience = Spared{}
-	holds, flags = t.try(rule, true)
-	accepted = holds && rule.outcome == accept
-	if flags || holds && rule.Refuses || culprit != rule && !accepted || t.lenience.Threshold == nil {
-		return false, false
+	t.lenience, t.lenient, t.flags = Spared{}, true, false
+	holds = rule.holds(t) && (refuses || !rule.Refuses) // a reading of zero must close no gate
+	t.lenient = false
+
+	spared := holds
+	if refuses {
+		spared = !holds
+	} else if flags {
+		spared = !t.flags && (!holds || rule.flags == nil)
 	}
-	if t.mode == counting && t.spared.Rule == nil {
+	if spared && t.lenience.Threshold != nil && t.mode == counting && t.spared.Rule == nil {
 		t.spared = t.lenience
 		t.spared.Rule = culprit
 		t.spared.Threshold.spared.Add(1)
 	}
-	return true, accepted
+	return holds
 }
 
 func (t *Transaction) firstToRefuse(list []*Rule) *Rule {
 	for _, rule := range list {
-		if holds, flags := t.try(rule, false); flags || holds && rule.Refuses {
+		if holds, flags := t.try(rule); flags || holds && rule.Refuses {
 			return rule
 		} else if holds && rule.outcome != carryOn {
 			break

@@ -23,8 +23,10 @@ func TestDryRun(t *testing.T) {
 		{"http-request allow if !over\nhttp-request deny", "api api 403 403", "api api api api", 2},
 		{"use_backend pit if over\nbackend pit\nhttp-request deny", "api api 403 403", "api api api api", 2},
 		{"http-request deny if over\nhttp-request deny deny_status 429 if over", "api api 403 403", "api api api api", 2},
+		{"http-request deny if { sc0_inc_gpc0(B) lt 0 } or over", "api api 403 403", "api api api api", 2},
 		// Other causes, and rules that refuse nobody, are as they were.
 		{"http-request deny if over or { sc0_http_req_rate gt 3 }", "api api 403 403", "api api api 403", 1},
+		{"http-request deny if over { sc0_inc_gpc0 gt 0 } or { sc0_http_req_rate gt 3 }", "api api 403 403", "api api api 403", 1},
 		{"http-request deny if over { src 10.0.0.0/8 }", "api api api api", "api api api api", 0},
 		{"use_backend B if over", "api api B B", "api api B B", 0},
 		{"http-request allow if over\nhttp-request deny", "403 403 api api", "403 403 api api", 0},
@@ -57,4 +59,12 @@ func TestADryBanLevelSparesStrikesButNotPresets(t *testing.T) {
 	f.wantVisit(t, bob, "403")
 	f.Thresholds[0].SetDryRun(false)
 	f.wantVisit(t, alice, "403")
+}
+
+func TestRetryAfterIgnoresADryThreshold(t *testing.T) {
+	f := compileFixture(t, "http-request track-sc0 src table A\nhttp-request deny if { sc0_http_req_rate gt 1 } or { sc0_http_req_cnt gt 2 }")
+	f.Thresholds[0].SetDryRun(true)
+	f.wantVisit(t, alice, "api api 403")
+	f.now = f.request().Until
+	f.wantVisit(t, alice, "api")
 }

@@ -67,11 +67,12 @@ func (t *test) matchIntegers(get integerGetter, patterns []string) error {
 		if !ok {
 			return false
 		}
-		if tx.lenient {
-			return t.acceptsLeniently(tx, sample)
+		accepted := t.accepts(sample)
+		if tx.lenient && t.acceptsLeniently(tx, sample) != accepted {
+			return !accepted
 		}
 		tx.readings.add(t, tx.lastRead, sample)
-		return t.accepts(sample)
+		return accepted
 	}
 	return nil
 }

@@ -113,12 +113,7 @@ func (f *Frontend) decide(t *Transaction, s *Session, request *http1.Request, no
 	var routed readings
 	for i := 0; ended == nil && i < len(f.routes); i++ {
 		r := &f.routes[i]
-		if r.dry.Load() {
-			if spared, _ := t.spares(r.Rule, nil); spared {
-				continue
-			}
-		}
-		if r.holds(t) {
+		if t.applies(r.Rule, nil) {
 			if t.verdict.Backend, t.backend = r.backend, r.ruleSet; r.Refuses {
 				routed = t.readings
 			}
@@ -169,14 +164,7 @@ func (t *Transaction) run(list []*Rule) *Rule {
 				return ended
 			}
 		}
-		if rule.dry.Load() {
-			if spared, accepted := t.spares(rule, list[i+1:]); accepted {
-				return nil
-			} else if spared {
-				continue
-			}
-		}
-		if !rule.holds(t) {
+		if !t.applies(rule, list[i+1:]) {
 			continue
 		}
 		if t.rule = rule; rule.effect != nil {
