@@ -17,41 +17,64 @@ func (c *Controller) ImportEntries(ctx context.Context, table *proxy.Table, in I
 	}
 	defer c.importer.end()
 	info, report, now := table.Info(), newReport(in.Preview), present()
-	var records []proxy.Record
-	seen := map[string]bool{}
+	var rows []importedRow
+	seen := map[string]int{}
 	take := func(line int, e *blocklist.Entry) (whyNot string) {
 		r, whyNot := c.importedRecord(table, info.BanAt, e, in.IncludePrivate, now)
-		if whyNot != "" || len(seen) > maxPresets {
+		if whyNot != "" || len(rows) > maxPresets {
 			return whyNot
-		} else if seen[r.Key] {
+		}
+		row := importedRow{r, line, e.Key}
+		if at, again := seen[r.Key]; again { // as the addresses of one IPv6 network do
+			if adds(table, &r, &rows[at].Record) {
+				rows[at] = row
+			}
 			return repeated
 		}
-		seen[r.Key] = true
-		switch was, _ := table.Records(proxy.Filter{Keys: []string{r.Key}, Flagged: new(true)}); {
-		case len(was) == 0:
-			noteAdded(report, line, func() string { return r.Key })
-		case was[0].GPC0 >= r.GPC0 && !endsBefore(was[0].End, r.End), table.Bans(was[0].GPC0) && !table.Bans(r.GPC0):
-			return ""
-		default:
-			report.Changed++
-		}
-		records, report.Warnings = append(records, r), c.warnOfPreset(report.Warnings, table, e.Key, r.GPC0)
+		seen[r.Key], rows = len(rows), append(rows, row)
 		return ""
 	}
 	if err := c.importer.read(info.Name, in, blocklist.Options{Strings: table.Hashed(), Now: now, Take: take}, report); err != nil {
 		return nil, err
 	}
-	if len(seen) > maxPresets {
+	if len(rows) > maxPresets {
 		return nil, Errorf(Invalid, "", "the file has more than %d entries; split it, or import it as a deny list", maxPresets)
 	}
-	c.importer.report(info.Name, "saving", 0, len(records))
+	c.importer.report(info.Name, "saving", 0, len(rows))
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	var records []proxy.Record
+	for i := range rows {
+		r := &rows[i]
+		switch was, _ := table.Records(proxy.Filter{Keys: []string{r.Key}, Flagged: new(true)}); {
+		case len(was) == 0:
+			noteAdded(report, r.line, func() string { return r.Key })
+		case adds(table, &r.Record, &was[0]):
+			report.Changed++
+		default:
+			continue
+		}
+		records, report.Warnings = append(records, r.Record), c.warnOfPreset(report.Warnings, table, r.given, r.GPC0)
+	}
 	err := c.checkPresetsLocked(table, records, "")
 	if err == nil && !in.Preview {
 		_, err = c.applyPresetsLocked(ctx, table, records, false)
 	}
 	return report, err
+}
+
+type importedRow struct {
+	proxy.Record
+	line  int
+	given string // the key as the file has it
+}
+
+// adds reports whether r is more than was: a ban that ends later, or else more strikes or longer ones.
+func adds(table *proxy.Table, r, was *proxy.Record) bool {
+	if table.Bans(was.GPC0) {
+		return table.Bans(r.GPC0) && endsBefore(was.End, r.End)
+	}
+	return r.GPC0 > was.GPC0 || r.GPC0 == was.GPC0 && endsBefore(was.End, r.End)
 }
 
 // endsBefore takes the zero time for never.
