@@ -17,14 +17,14 @@ import (
 
 // importFlags are those of every way to fill a list from a file.
 type importFlags struct {
-	Allow          bool `env:"-" help:"The list is an allowlist. A new list is otherwise a deny list."`
+	Allow          bool `env:"-" help:"The list is an allowlist. A new list is otherwise a deny list, unless it is named ${allowlist}."`
 	Preview        bool `env:"-" help:"Only say what would change."`
 	IncludePrivate bool `env:"-" help:"Also deny the file's private, loopback and trusted-proxy ranges."`
 }
 
 // action leaves a list that exists as it is.
 func (f importFlags) action(ctx context.Context, r *remote, list string) *string {
-	if f.Allow {
+	if f.Allow || list == api.DefaultAllowList {
 		return new(api.ActionAllow)
 	}
 	if _, err := answer[api.List](r.GetList(ctx, list)); err == nil {

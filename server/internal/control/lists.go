@@ -138,6 +138,8 @@ func (c *Controller) openList(name, action string) (list, error) {
 		return l, nil
 	case !listName.MatchString(name):
 		return l, Errorf(Invalid, "name", "%q is no name for a list; use up to 64 letters, digits and _ . -", name)
+	case name == api.DefaultAllowList && action == api.ActionDeny, name == api.DefaultDenyList && action == api.ActionAllow:
+		return l, Errorf(Conflict, "action", "the action of a list named %q cannot be %s; use the other action, or another name", name, action)
 	case action == "":
 		return l, Errorf(Invalid, "action", "there is no list %q yet; add ?action=deny or ?action=allow to create it", name)
 	case len(*c.lists.byName.Load()) >= maxLists:
