@@ -67,7 +67,16 @@ func (c *Controller) warnOfPreset(warnings []string, table *proxy.Table, key str
 		return warnings
 	}
 	client, _ := proxy.ParseRange(key) // the table has taken it
-	return c.warnOfBan(warnings, client)
+	key, _ = table.Key(key)
+	network, _ := proxy.ParseRange(key)
+	before := len(warnings)
+	if warnings = c.warnOfBan(warnings, network); len(warnings) > before || network == client {
+		return warnings
+	}
+	if warnings = c.warnOfBan(warnings, client); len(warnings) > before {
+		warnings[before] += fmt.Sprintf(", but it does ban the rest of %s", key)
+	}
+	return warnings
 }
 
 func (c *Controller) checkPresetsLocked(table *proxy.Table, records []proxy.Record, field string) error {
