@@ -25,16 +25,16 @@ type Block struct {
 
 // Key returns the key under which an address is counted, or an error that says
 // why the text is no address. The key of a string stands for itself and, if
-// the config has a table of strings, so does any other text for a string.
+// the config has a table of strings, so does any text but a range for a string.
 func (p *Proxy) Key(text string) (string, error) {
 	key, err := p.keying.Parse(text)
-	switch {
+	switch _, notARange := stick.ParseRange(text); {
 	case err == nil:
 		if addr, err := netip.ParseAddr(text); err == nil {
 			key = p.lists.Key(p.keying, addr.Unmap().WithZone(""), clock.Now())
 		}
 		return p.keying.Format(key), nil
-	case stick.IsHashedForm(text) || slices.ContainsFunc(p.Tables(), (*Table).Hashed):
+	case stick.IsHashedForm(text) || notARange != nil && slices.ContainsFunc(p.Tables(), (*Table).Hashed):
 		return stick.FormatHashed(p.keying.ParseHashed(text)), nil
 	}
 	return "", err

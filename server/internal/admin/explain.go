@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 
 	"stickler/api"
@@ -14,6 +15,10 @@ const explainedEvents = 50
 
 func (a *routes) Explain(ctx context.Context, r ExplainRequestObject) (ExplainResponseObject, error) {
 	key, err := a.Proxy.Key(r.Address)
+	client, notAnAddress := proxy.ParseRange(r.Address)
+	if err != nil && notAnAddress == nil {
+		err = fmt.Errorf(`%q is a range; name one client in it, or search a list, as with "stickler lists show %s %s"`, r.Address, api.DefaultDenyList, client)
+	}
 	if err != nil {
 		return nil, control.Errorf(control.Invalid, "address", "%v", err)
 	}
@@ -22,7 +27,7 @@ func (a *routes) Explain(ctx context.Context, r ExplainRequestObject) (ExplainRe
 		Offences: map[string]uint32{}, Entries: map[string]api.Entry{}, History: []api.Event{},
 	}
 	a.explainTables(&x)
-	if client, err := proxy.ParseRange(r.Address); err == nil {
+	if notAnAddress == nil {
 		a.explainLists(&x, client)
 		a.explainRules(&x, client.Addr())
 	}
