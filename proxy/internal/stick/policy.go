@@ -33,13 +33,17 @@ func (t *Table) SetPolicy(p Policy) {
 	t.eachShard(func(s *shard) {
 		for on := range s.flags {
 			for at := range s.flags[on] {
-				if f := &s.flags[on][at]; p.Fixed && f.sliding && s.banned(f.owner) {
-					f.sliding, f.length = false, 0
-					s.unsaved[s.entry(f.owner).key] = struct{}{}
-				}
+				s.stopSlidingIfFixed(&s.flags[on][at])
 			}
 		}
 	})
+}
+
+func (s *shard) stopSlidingIfFixed(f *flag) {
+	if s.table.policy.Load().Fixed && f.sliding && s.banned(f.owner) {
+		f.sliding, f.length = false, 0
+		s.unsaved[s.entry(f.owner).key] = struct{}{}
+	}
 }
 
 // Schedule gives the end to an entry that an operator sets without one. The policy is for bans only.

@@ -65,6 +65,7 @@ func (t *Table) Restore(r Record, now clock.Time) {
 	defer s.mu.Unlock()
 	i, _ := s.findOrAdd(r.Key, now)
 	s.setFlag(i, r, true)
+	s.stopSlidingIfFixed(s.flag(i)) // the policy may have reached the disk before what it changed
 }
 
 // Unsaved returns up to limit records that differ from their saved form. They
