@@ -86,3 +86,18 @@ func TestAFixedPolicyHoldsForABanThatWasSavedSliding(t *testing.T) {
 		t.Errorf("the ban lasts %v, with %d unsaved", end.Sub(epoch), after.Backlog())
 	}
 }
+
+func TestASavedOffenceFollowsItsSlidingBan(t *testing.T) {
+	table, key := newTestTable(10, time.Minute), numberedKey(1)
+	table.SetPolicy(Policy{Steps: []time.Duration{time.Minute, time.Hour}, Memory: time.Minute})
+	table.Raise(key, "", epoch)
+	table.MarkOffenceSaved(table.UnsavedOffences(1)[0])
+	now := epoch
+	for range 10 {
+		now = now.Add(30 * time.Second)
+		table.Track(key, Request, now)
+	}
+	if unsaved := table.UnsavedOffences(1); table.Offences(key, now) != 1 || len(unsaved) != 1 || unsaved[0].End != now.Add(time.Minute) {
+		t.Errorf("%d offences count, and %+v is unsaved", table.Offences(key, now), unsaved)
+	}
+}

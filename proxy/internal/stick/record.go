@@ -55,6 +55,9 @@ func (s *shard) noteLag(f *flag) {
 	}
 	if e := s.entry(f.owner); e.seen.Sub(f.savedSeen) > tolerated {
 		s.unsaved[e.key] = struct{}{}
+		if s.banned(f.owner) && f.end != clock.Never {
+			s.offences.noteEnd(e.key, f.end) // the ban may end while the process is down
+		}
 	}
 }
 
