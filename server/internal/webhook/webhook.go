@@ -34,6 +34,7 @@ type Sender struct {
 
 	mu                             sync.Mutex
 	hook                           store.Webhook
+	replaced                       chan struct{} // closed when hook changes
 	queue                          []api.Event
 	sending                        int
 	delivered, dropped, unreported uint64
@@ -42,22 +43,24 @@ type Sender struct {
 
 // New returns a Sender without a URL.
 func New() *Sender {
-	return &Sender{client: outbound.NewClient(timeout), wake: make(chan struct{}, 1)}
+	return &Sender{client: outbound.NewClient(timeout), wake: make(chan struct{}, 1), replaced: make(chan struct{})}
 }
 
 // Set changes where messages go. Without a URL, the events that wait are forgotten.
 func (s *Sender) Set(hook store.Webhook) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	close(s.replaced)
+	s.replaced = make(chan struct{})
 	if s.hook, s.failure = hook, nil; hook.URL == "" {
 		s.queue, s.unreported = nil, 0
 	}
 }
 
-func (s *Sender) target() store.Webhook {
+func (s *Sender) target() (_ store.Webhook, replaced <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.hook
+	return s.hook, s.replaced
 }
 
 // Offer queues an event if it is a ban or the end of one. It never waits.
@@ -138,26 +141,36 @@ func (s *Sender) settle(events int, reported uint64, delivered bool) {
 	}
 }
 
+// deliver starts afresh with a new URL or secret, which owes nothing to the old one's failures.
 func (s *Sender) deliver(ctx context.Context, body []byte) (delivered bool) {
-	for attempt := 1; s.target().URL != "" && ctx.Err() == nil; attempt++ {
-		again, wait, err := s.post(ctx, body)
+	for attempt := 1; ctx.Err() == nil; attempt++ {
+		hook, replaced := s.target()
+		if hook.URL == "" {
+			break
+		}
+		again, wait, err := s.post(ctx, hook, body)
 		if !again || attempt == attempts {
 			return err == nil
 		}
-		pause(ctx, min(max(wait, pace<<(attempt-1)), maxPause))
+		select {
+		case <-time.After(min(max(wait, pace<<(attempt-1)), maxPause)):
+		case <-replaced:
+			attempt = 0
+		case <-ctx.Done():
+		}
 	}
 	return false
 }
 
 // Test sends a message without events, once.
 func (s *Sender) Test(ctx context.Context) error {
-	_, _, err := s.post(ctx, encode("Stickler will post its bans and unbans here.", []api.Event{}, 0))
+	hook, _ := s.target()
+	_, _, err := s.post(ctx, hook, encode("Stickler will post its bans and unbans here.", []api.Event{}, 0))
 	return err
 }
 
 // post also says whether another attempt may fare better, and after how long at least.
-func (s *Sender) post(ctx context.Context, body []byte) (again bool, wait time.Duration, err error) {
-	hook := s.target()
+func (s *Sender) post(ctx context.Context, hook store.Webhook, body []byte) (again bool, wait time.Duration, err error) {
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()

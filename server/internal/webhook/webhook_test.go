@@ -87,6 +87,22 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestANewURLDoesNotWaitOutTheOldOnesPause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, r := New(), &receiver{statuses: []int{http.StatusTooManyRequests}, start: time.Now()}
+		s.client.Transport = r
+		s.Set(store.Webhook{URL: "https://old.test"})
+		s.Offer(&api.Event{Type: api.EventBan})
+		go s.Run(t.Context())
+		time.Sleep(5 * time.Second)
+		s.Set(store.Webhook{URL: "https://new.test"})
+		time.Sleep(time.Hour)
+		if status := s.Status(); status.Delivered != 1 || fmt.Sprint(r.times) != "[0s 5s]" {
+			t.Errorf("%d delivered, after attempts at %v", status.Delivered, r.times)
+		}
+	})
+}
+
 func TestTheTextIsSafeInSlack(t *testing.T) {
 	text := summarize([]api.Event{{Type: api.EventBan, Key: "192.0.2.1", List: "bots", Reason: "<!channel>\nBanned & more", UserAgent: "evil"}}, 0)
 	if want := "Banned 192.0.2.1 on list bots: &lt;!channel&gt; Banned &amp; more"; text != want || strings.Contains(text, "evil") {
