@@ -56,6 +56,8 @@ func TestASubscriptionFollowsItsURL(t *testing.T) {
 	harness.Eventually(t, "a conditional request", func() bool { return feed.notModified.Load() > 0 })
 	feed.text.Store(new("198.51.100.0/24\n"))
 	harness.Eventually(t, "the new list", func() bool { return harness.Fetch[api.Explanation](s.Admin, "explain/198.51.100.1").Blocked })
+	feed.fault.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "unknown ", r.URL.RawQuery) })))
+	s.Call(http.MethodPost, "lists/drop/refresh", "").Want(http.StatusBadGateway)
 	for _, path := range []string{"lists", "events", "status"} {
 		if body := s.Call(http.MethodGet, path, "").Body; strings.Contains(body+s.Stderr(), "secret") {
 			t.Errorf("%s or the log shows the URL's query: %s", path, body)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"time"
 
 	"stickler/api"
@@ -30,6 +31,22 @@ func shownURL(text string) string {
 		return ""
 	}
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+var quotation = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+
+// shownFailure is for the log and for readers. It leaves out what a server has said
+// to a URL with secrets, since an error page may repeat them. Quotes too short for a key stay.
+func shownFailure(err error, from string) error {
+	if shownURL(from) == from {
+		return err
+	}
+	return errors.New(quotation.ReplaceAllStringFunc(err.Error(), func(quote string) string {
+		if len(quote) <= len(`"address"`) {
+			return quote
+		}
+		return `"…"`
+	}))
 }
 
 func (l *list) subscriptionModel() *api.Subscription {
@@ -109,13 +126,14 @@ func (c *Controller) Refresh(ctx context.Context, name string) (*api.ImportRepor
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if l, found := c.lists.get(name); found && unchanged(&l) == nil {
+		failure := shownFailure(err, s.URL)
 		if l.failure == nil {
-			c.log.Warn("a subscription has failed, and its last good list stays", "list", name, "error", err)
-			event := l.event("%v", err)
+			c.log.Warn("a subscription has failed, and its last good list stays", "list", name, "error", failure)
+			event := l.event("%v", failure)
 			event.Healthy = new(false)
 			c.Record(event)
 		}
-		l.failure, l.nextFetch = err, present().Add(min(s.Interval, retryInterval))
+		l.failure, l.nextFetch = failure, present().Add(min(s.Interval, retryInterval))
 		c.putListLocked(l)
 	}
 	return nil, err
