@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"net/netip"
@@ -93,6 +92,13 @@ func noteAdded(report *api.ImportReport, line int, entry func() string) {
 // read reads a file for a list or a table, and notes its lines in the report.
 func (im *importer) read(target string, in Import, options blocklist.Options, report *api.ImportReport) error {
 	options.Progress = func(done, total int) { im.report(target, "reading", done, total) }
+	take, horizon := options.Take, options.Now.AddDate(100, 0, 0) // the longest ttl
+	options.Take = func(line int, e *blocklist.Entry) string {
+		if e.End.After(horizon) { // 9999-12-31 is how databases say never, and it overflows a Duration
+			e.End, e.Permanent = time.Time{}, true
+		}
+		return take(line, e)
+	}
 	file := &countingReader{Reader: in.File, report: func(done int) { im.report(target, "receiving", done, int(max(in.Size, 0))) }}
 	lines, err := blocklist.Read(file, options)
 	if err != nil {
@@ -127,8 +133,8 @@ func (c *Controller) whyNotDenied(prefix netip.Prefix) string {
 
 // since returns when a file's entry began, or else the fallback.
 func since(e *blocklist.Entry, fallback, now time.Time) time.Time {
-	if e.Since.After(now) {
+	if e.Since.Unix() <= 0 || e.Since.After(now) {
 		return fallback
 	}
-	return cmp.Or(e.Since, fallback)
+	return e.Since
 }
