@@ -65,7 +65,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	} else if info.IsDir() {
 		return fmt.Errorf("%s is a directory; name a file", c.File)
 	}
-	announce := func(_ context.Context, request *http.Request) error {
+	var announce api.RequestEditorFn = func(_ context.Context, request *http.Request) error {
 		request.Header.Set("Expect", "100-continue") // so that a refusal comes before the file is sent
 		if c.File != "-" && info.Mode().IsRegular() {
 			request.ContentLength = info.Size()
