@@ -83,6 +83,9 @@ func TestAnUploadMayBeAForm(t *testing.T) {
 	s := serveRecipe(t, harness.Recipe{})
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
+	if err := form.WriteField("note", "x"); err != nil {
+		t.Fatal(err)
+	}
 	file, _ := form.CreateFormFile("file", "list.txt")
 	fmt.Fprint(file, "192.0.2.1\n")
 	form.Close()

@@ -78,7 +78,10 @@ func TestAFailedFetchKeepsTheLastGoodList(t *testing.T) {
 	for want, fault := range map[string]http.HandlerFunc{
 		"answered 503": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
 		"HTML page":    func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>Just a moment") },
-		"no entries":   func(http.ResponseWriter, *http.Request) {},
+		"an error page": func(w http.ResponseWriter, _ *http.Request) {
+			io.WriteString(w, "Slow down.\n198.51.100.1 is over its quota.\nTry tomorrow.\n")
+		},
+		"no entries": func(http.ResponseWriter, *http.Request) {},
 		"unexpected EOF": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "100")
 			io.WriteString(w, "198.51.100.0/2")

@@ -25,17 +25,20 @@ func takesFile(r *http.Request) bool {
 	return uploadRoute.MatchString(r.Method + " " + r.URL.EscapedPath())
 }
 
-// upload also takes the first part of a form, as curl -F sends.
+// upload also takes the first file of a form, as curl -F sends.
 func upload(ctx context.Context, body io.Reader, preview, includePrivate *bool) (control.Import, error) {
 	r := callerOf(ctx).request
 	in := control.Import{File: body, Size: r.ContentLength, Preview: or(preview, false), IncludePrivate: or(includePrivate, false)}
 	if in.Size > blocklist.MaxSize {
 		return in, control.Errorf(control.Invalid, "", "the file is over %d MiB; split it into several lists", blocklist.MaxSize>>20)
 	}
-	if form, err := r.MultipartReader(); err == nil {
-		if in.File, err = form.NextPart(); err != nil {
+	form, notAForm := r.MultipartReader()
+	for found := notAForm != nil; !found; {
+		part, err := form.NextPart()
+		if err != nil {
 			return in, control.Errorf(control.Invalid, "", "the form holds no file: %v", err)
 		}
+		in.File, found = part, part.FileName() != ""
 	}
 	return in, nil
 }

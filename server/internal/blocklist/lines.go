@@ -18,11 +18,13 @@ var (
 	dumpRow     = regexp.MustCompile(`^(?:0x)?[0-9a-f]+: key=((?:\\.|\S)*) (.*)`)
 	dumpExpires = regexp.MustCompile(` exp=[1-9]`)
 	dumpEscape  = regexp.MustCompile(`\\(x[0-9A-Fa-f]{2}|.)`)
+	htmlTag     = regexp.MustCompile(`(?i)^<(!doctype|html|head|body)\b`)
+	dottedQuad  = regexp.MustCompile(`\d\.\d+\.\d+\.\d`)
 	ipsetNote   = regexp.MustCompile(`(?i)\scomment\s+"([^"]*)"`)
 )
 
 // readLines reads the formats that need no header, line by line, so that files may be joined.
-func (r *reader) readLines(text string) {
+func (r *reader) readLines(text string) error {
 	var notes row
 	var number int
 	tableExpires := strings.Contains(text, " exp=") && dumpExpires.MatchString(text)
@@ -37,6 +39,8 @@ func (r *reader) readLines(text string) {
 		switch lower := strings.ToLower(word); {
 		case line == "" || isComment(line) || word == "" && rest == "" || lower == "create" && !r.Strings:
 			continue
+		case line[0] == '<' && htmlTag.MatchString(line):
+			return errHTML
 		case strings.Contains(line, ": key=") && dumpRow.MatchString(line):
 			e, whyNot := r.dumpEntry(line, tableExpires)
 			r.offer(number, line, &e, whyNot)
@@ -48,7 +52,7 @@ func (r *reader) readLines(text string) {
 		case lower == "add":
 			e, whyNot := r.ipsetEntry(line)
 			r.offer(number, line, &e, whyNot)
-		case holdsSecondAddress(rest) && isRange(word):
+		case holdsSecondAddress(rest) && isRange(word), r.lines == 1 && dottedQuad.MatchString(rest):
 			r.offer(number, line, &Entry{}, "more than one address; give each a line, and write a range as CIDR")
 		default:
 			notes[keyColumn], notes[reasonColumn] = word, cmp.Or(notes[reasonColumn], unquote(strings.TrimLeft(rest, "# \t")))
@@ -56,6 +60,7 @@ func (r *reader) readLines(text string) {
 		}
 		notes = row{}
 	}
+	return nil
 }
 
 // isBlank includes the byte order marks that joining files leaves inside one.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
@@ -75,7 +74,7 @@ type reader struct {
 	jsonLayout layout
 }
 
-var htmlPage = regexp.MustCompile(`^\s*<|(?i:<!doctype html|<html)`)
+var errHTML = errors.New("the file is an HTML page, as a server sends for an error or a login; check the address that it came from")
 
 // Read reads a whole file before it takes any entry, so that a broken upload
 // gives none. It fails for a file without entries.
@@ -91,20 +90,20 @@ func Read(file io.Reader, o Options) (Report, error) {
 	}
 	r := reader{Options: o, Report: Report{ByReason: map[string]int{}}, lines: strings.Count(text, "\n") + 1}
 	var err error
-	switch start, _, _ := strings.Cut(strings.TrimSpace(text), "\n"); {
+	switch {
 	case limited.N == 0:
 		err = fmt.Errorf("the file is over %d MiB; split it into several lists", MaxSize>>20)
 	case jsonStart.MatchString(text):
 		err = r.readJSON(text)
-	case htmlPage.MatchString(start[:min(len(start), 1024)]):
-		err = errors.New("the file is an HTML page, as a server sends for an error or a login; check the address that it came from")
+	case strings.HasPrefix(strings.TrimSpace(text), "<"):
+		err = errHTML
 	case strings.Contains(text, "\x00"):
 		err = errors.New("the file holds NUL bytes, as an archive or a workbook does; unpack it, or save it as CSV")
 	default:
 		if head, found := r.findHeader(text); found {
 			err = r.readCSV(head)
 		} else {
-			r.readLines(text)
+			err = r.readLines(text)
 		}
 	}
 	if err == nil && r.Taken == 0 {
@@ -124,7 +123,9 @@ func (r *reader) noEntries() error {
 		}
 	}
 	wayOut := ""
-	if first.Reason == NotAnAddress {
+	if r.lines == 1 {
+		wayOut = "; if curl sent it, use --data-binary, since -d drops the line ends"
+	} else if first.Reason == NotAnAddress {
 		wayOut = `; put the address first on each line, or in a column headed "address"`
 	}
 	return fmt.Errorf("the file has no entries, and %d skipped lines such as line %d, %q: %s%s", r.Skipped, first.Line, first.Text, first.Reason, wayOut)

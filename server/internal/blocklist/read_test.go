@@ -92,7 +92,7 @@ var formats = []struct{ name, text, want string }{
 	},
 	{"a JSON array", "[\n \"192.0.2.1\",\n {\n  \"Value\": \"192.0.2.2\", \"duration\": \"1d\"\n },\n 7\n]\n", "192.0.2.1 | 192.0.2.2+24h0m0s | 6: not an address or a C"},
 	{
-		"a sheet", "Blocked, by hand\n\nDate;IP Address;Type;Expires;Notes\n1 May;\"192.0.2.1\";scanner;2030-01-02;a;b\n;;;;\n2 May; 192.0.2.2 ;;1/2/2030;\n",
+		"a sheet", "Blocked, by hand\n\nDate;IP Address;Type;Expires;Notes\n1 May;\"192.0.2.1\";scanner;2030/01/02;a;b\n;;;;\n2 May; 192.0.2.2 ;;1/2/2030;\n",
 		"192.0.2.1(a;b)+24h0m0s | 6: its end is neither a ",
 	},
 	{"a sheet without a header", "\"192.0.2.1\",\"said \"\"hi\"\"\"\n,,\n;192.0.2.2;\n192.0.2.3#note\n", `192.0.2.1(said "hi") | 192.0.2.2 | 192.0.2.3(note)`},
@@ -146,6 +146,8 @@ func TestFilesThatFailWhole(t *testing.T) {
 		"# only\n\n; notes\n": "no entries",
 		"[]":                  "no entries",
 		"\n<!DOCTYPE html>\n<p>Your address:\n192.0.2.1\n": "HTML page",
+		"# x\n<html><body>\n192.0.2.1\n":                   "HTML page",
+		"192.0.2.0/24 ; SBL1198.51.100.0/24 ; SBL2":        "use --data-binary",
 		"Too Many Requests\n":                              `line 1, "Too Many Requests": not an address`,
 		`{"error": "quota exceeded"}`:                      "quota exceeded",
 		"[\"192.0.2.1\",\n\"192.0.2.2\"":                   "breaks off at line 2",

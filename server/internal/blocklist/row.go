@@ -140,7 +140,7 @@ func parseTime(text string) time.Time {
 	if text == "" {
 		return time.Time{}
 	}
-	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	text = strings.ReplaceAll(strings.Replace(strings.ToUpper(text), " ", "T", 1), "/", "-")
 	for _, form := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if t, err := time.Parse(form, text); err == nil {
 			return t.UTC().Truncate(time.Millisecond)

@@ -19,6 +19,8 @@ type Import struct {
 	// Size is zero or less if it is not known.
 	Size                    int64
 	Preview, IncludePrivate bool
+	// fetched is set if nobody is there to read the report.
+	fetched bool
 }
 
 // importer lets one import run at a time, which bounds their memory.
@@ -103,6 +105,9 @@ func (im *importer) read(target string, in Import, options blocklist.Options, re
 	lines, err := blocklist.Read(file, options)
 	if err != nil {
 		return Errorf(Invalid, "", "nothing was changed: %v", err)
+	}
+	if unread := lines.ByReason[blocklist.NotAnAddress]; in.fetched && unread > lines.Taken {
+		return Errorf(Invalid, "", "nothing was changed: the file looks like an error page, with %d lines that are no address and only %d entries", unread, lines.Taken)
 	}
 	report.Entries, report.Skipped, report.SkippedByReason = lines.Taken, lines.Skipped, lines.ByReason
 	for _, s := range lines.Skips {

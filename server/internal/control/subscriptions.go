@@ -162,7 +162,7 @@ func (c *Controller) fetchList(ctx context.Context, name, action string, s store
 		return nil, err
 	}
 	defer c.importer.end()
-	report, err = c.replaceList(ctx, name, action, Import{File: bytes.NewReader(file), Preview: preview, IncludePrivate: s.IncludePrivate}, prepare)
+	report, err = c.replaceList(ctx, name, action, Import{File: bytes.NewReader(file), Preview: preview, IncludePrivate: s.IncludePrivate, fetched: true}, prepare)
 	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Kind == Invalid {
 		err = failed(refusal)
 	}
