@@ -4,7 +4,7 @@ import { call, detailOf, get, session, statusOf } from "./core/api.js";
 import { Live } from "./core/live.js";
 import { takeToken } from "./core/route.js";
 import { applyTheme } from "./core/theme.js";
-import { toast } from "./parts/toast.js";
+import { toastFailure } from "./parts/toast.js";
 import { shell } from "./shell.js";
 import { signIn, signInView } from "./views/signin.js";
 
@@ -43,7 +43,7 @@ async function signOut() {
     await call("DELETE", "session");
     showSignIn();
   } catch (error) {
-    if (statusOf(error) !== 401) toast(detailOf(error), { failed: true });
+    if (statusOf(error) !== 401) toastFailure(error);
     if (!signal.aborted) resume();
   }
 }

@@ -1,21 +1,22 @@
 // The frame around the views: navigation, the state of the link, and the choice of view.
 
-import { detailOf } from "./core/api.js";
 import { form, h } from "./core/dom.js";
-import { keyOf } from "./core/keys.js";
+import { isRange, keyOf } from "./core/keys.js";
 import { patch } from "./core/patch.js";
 import { recall, remember } from "./core/prefs.js";
-import { clientHref, currentRoute } from "./core/route.js";
+import { clientHref, currentRoute, rangeHref } from "./core/route.js";
 import { switchTheme } from "./core/theme.js";
 import { alertsOf } from "./parts/alerts.js";
 import { ask } from "./parts/dialog.js";
-import { toast } from "./parts/toast.js";
+import { toastFailure } from "./parts/toast.js";
 import { brand, button, empty, field, icon, nameInput } from "./parts/widgets.js";
 import { blacklistView } from "./views/blacklist.js";
 import { clientView } from "./views/client.js";
 import { healthView } from "./views/health.js";
 import { historyView } from "./views/history.js";
+import { listsView } from "./views/lists.js";
 import { overviewView } from "./views/overview.js";
+import { rangeView } from "./views/range.js";
 import { thresholdsView } from "./views/thresholds.js";
 
 /** @import {Live} from "./core/live.js" */
@@ -23,11 +24,13 @@ import { thresholdsView } from "./views/thresholds.js";
 const VIEWS = [
   { name: "", title: "Overview", view: overviewView },
   { name: "blacklist", title: "Blacklist", view: blacklistView },
+  { name: "lists", title: "Lists", view: listsView },
   { name: "thresholds", title: "Thresholds", view: thresholdsView },
   { name: "history", title: "History", view: historyView },
   { name: "audit", title: "Audit", view: historyView },
   { name: "health", title: "Health", view: healthView },
   { name: "client", title: "Client", view: clientView, unlisted: true },
+  { name: "range", title: "Range", view: rangeView, unlisted: true },
 ];
 const LINK_LABELS = { connecting: "Connecting", up: "Live", down: "Offline" };
 
@@ -101,7 +104,7 @@ export function shell(live, signal, signOut) {
 }
 
 /**
- * The box that opens a client's page. The slash key goes to it.
+ * The box that opens the page of a client or a range. The slash key goes to it.
  * @param {AbortSignal} signal
  */
 function lookup(signal) {
@@ -115,12 +118,14 @@ function lookup(signal) {
   };
   addEventListener("keydown", onKey, { signal });
   async function open() {
-    if (!input.value.trim()) return;
+    const text = input.value.trim();
+    if (!text) return;
     try {
-      location.hash = clientHref(await keyOf(input.value.trim()));
+      // A /64 is what the tables take for one IPv6 client, unless they are told otherwise.
+      location.hash = isRange(text) && !text.endsWith("/64") ? rangeHref(text) : clientHref(await keyOf(text));
       input.value = "";
     } catch (error) {
-      toast(detailOf(error), { failed: true });
+      toastFailure(error);
     }
   }
   return form({ class: "lookup", role: "search" }, open, input, h("kbd", { "aria-hidden": "true" }, "/"));

@@ -6,6 +6,7 @@ import { recall } from "./prefs.js";
 /** @typedef {Record<string, string | number | boolean | string[] | undefined>} Query */
 
 const PATIENCE_MS = 30_000;
+const IMPORT_PATIENCE_MS = 15 * 60_000;
 
 /** Announces "ended" when the server no longer knows the cookie. */
 export const session = new EventTarget();
@@ -49,17 +50,20 @@ export function queryString(query) {
  * @template T
  * @param {string} method
  * @param {string} route Under /api/v1/.
- * @param {{query?: Query, body?: unknown, token?: string}} [options]
+ * @param {{query?: Query, body?: unknown, token?: string, patient?: boolean}} [options]
+ *   A body goes as JSON, unless it is a file. `patient` is for a call that imports one.
  * @returns {Promise<T>}
  */
-export async function call(method, route, { query = {}, body, token } = {}) {
+export async function call(method, route, { query = {}, body, token, patient } = {}) {
   const headers = new Headers();
   if (token) headers.set("Authorization", `Bearer ${token}`);
-  if (body) headers.set("Content-Type", "application/json");
+  const isFile = body instanceof Blob;
+  if (body) headers.set("Content-Type", isFile ? "application/octet-stream" : "application/json");
   if (method !== "GET" && recall("name")) headers.set("Stickler-Actor", encodeURIComponent(recall("name")));
 
   const sent = Date.now();
-  const request = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) };
+  const signal = AbortSignal.timeout(patient ? IMPORT_PATIENCE_MS : PATIENCE_MS);
+  const request = { method, headers, body: isFile ? body : JSON.stringify(body), signal };
   const response = await fetch(`/api/v1/${route}${queryString(query)}`, request).catch(() => {
     throw new Problem(0, "Stickler does not answer. Check that it is running and that you can reach it.");
   });

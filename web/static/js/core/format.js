@@ -23,6 +23,9 @@ export const compact = (n) => short.format(n);
  */
 export const plural = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 
+/** @param {number} n */
+export const entries = (n) => plural(n, "entry", "entries");
+
 /**
  * The two largest units, as in "29m 05s".
  * @param {number} ms

@@ -5,6 +5,12 @@ import { get, path } from "./api.js";
 /** @param {string} text */
 export const isAddress = (text) => /^(\d+(\.\d+){3}|[\da-f]*:[\da-f:.]*:[\da-f:.]*)(\/\d+)?$/i.test(text);
 
+/**
+ * Whether text is a CIDR range of more than one address.
+ * @param {string} text
+ */
+export const isRange = (text) => isAddress(text) && text.includes("/") && !/^[\d.]+\/32$|\/128$/.test(text);
+
 /** @param {string} text */
 const isHashed = (text) => /^\w{0,6}~[\da-f]{20}$/.test(text);
 

@@ -6,7 +6,7 @@ import { Poll } from "./poll.js";
 import { isRefusal, RecentEvents } from "./recent.js";
 import { followFeed } from "./socket.js";
 
-/** @import {Backend, Page, ServerEvent, Status, Table, Threshold} from "./types.js" */
+/** @import {Backend, List, Page, ServerEvent, Status, Table, Threshold} from "./types.js" */
 
 /**
  * - tick: a second passed, or the link or the server's description changed
@@ -21,6 +21,7 @@ const TRAFFIC_KEPT = 610;
 const REPLAYED_SECONDS = 10;
 /** Events are drawn in batches this far apart. */
 const BATCH_MS = 250;
+const SERVER_CHANGES = ["threshold", "dry_run", "setting", "backend", "reload"];
 
 const readServer = () =>
   Promise.all([
@@ -28,6 +29,7 @@ const readServer = () =>
     /** @type {Promise<Page<Threshold>>} */ (get("thresholds")),
     /** @type {Promise<Page<Backend>>} */ (get("backends")),
     /** @type {Promise<Status>} */ (get("status")),
+    /** @type {Promise<Page<List>>} */ (get("lists")),
   ]);
 
 export class Live {
@@ -37,6 +39,8 @@ export class Live {
   thresholds = [];
   /** @type {Backend[]} */
   backends = [];
+  /** @type {List[]} */
+  lists = [];
   /** @type {Status | undefined} */
   status;
   /** One event a second, oldest first. @type {ServerEvent[]} */
@@ -71,6 +75,11 @@ export class Live {
   /** Why the server's description is out of date, or "". */
   get error() {
     return this.#server.error;
+  }
+
+  /** The thresholds that only report. */
+  get dryThresholds() {
+    return this.thresholds.filter(({ dry_run }) => dry_run);
   }
 
   /**
@@ -108,11 +117,12 @@ export class Live {
   #describe() {
     const described = this.#server.value;
     if (described && !this.error) {
-      const [tables, thresholds, backends, status] = described;
+      const [tables, thresholds, backends, status, lists] = described;
       this.tables = tables.items;
       this.thresholds = thresholds.items;
       this.backends = backends.items;
       this.status = status;
+      this.lists = lists.items;
     }
     this.#tell("tick");
   }
@@ -130,7 +140,8 @@ export class Live {
       this.#tell("tick");
       /** @type {Page<ServerEvent>} */
       const history = await get("events", { limit: 100 });
-      for (const event of history.items) this.recent.add(event);
+      // The history has only a sample of what a dry run lets off, which would spoil the count of a run.
+      for (const event of history.items) if (!isRefusal(event)) this.recent.add(event);
     } catch (error) {
       this.#behind = true;
       throw error;
@@ -173,6 +184,6 @@ export class Live {
     }
     this.#tellLater("rows");
     if (!isRefusal(event)) this.#tellLater("news");
-    if (["threshold", "setting", "backend", "reload"].includes(event.type)) this.#server.soon();
+    if (SERVER_CHANGES.includes(event.type) || (event.list && !isRefusal(event))) this.#server.soon();
   }
 }

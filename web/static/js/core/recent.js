@@ -7,8 +7,11 @@ const KEPT = 500;
 /** A client's refusals are one run until they pause for this long. */
 const RUN_PAUSE_MS = 15_000;
 
-/** @param {ServerEvent} event */
-export const isRefusal = (event) => event.type === "deny" || event.type === "reject";
+/**
+ * Whether an event counts a second's refusals, made or held back by a dry run.
+ * @param {ServerEvent} event
+ */
+export const isRefusal = ({ type }) => type === "deny" || type === "reject" || type === "would_deny";
 
 export class RecentEvents {
   /** How many rows have ever been added. */
@@ -33,7 +36,7 @@ export class RecentEvents {
 
   /** @param {ServerEvent} event */
   #addRefusal(event) {
-    const name = JSON.stringify([event.type, event.table, event.key, event.rule]);
+    const name = JSON.stringify([event.type, event.table, event.list, event.key, event.rule, event.setting]);
     const run = this.#refusals.get(this.#runs.get(name) ?? -1);
     if (run && Date.parse(event.time) - Date.parse(run.until ?? run.time) < RUN_PAUSE_MS) {
       this.#refusals.set(run.seq, { ...run, count: (run.count ?? 0) + (event.count ?? 0), until: event.time });

@@ -26,6 +26,15 @@ function decode(text) {
 /** @param {string} key */
 export const clientHref = (key) => `#/client/${encodeURIComponent(key)}`;
 
+/** @param {string} range */
+export const rangeHref = (range) => `#/range/${encodeURIComponent(range)}`;
+
+/**
+ * @param {string} name
+ * @param {string} [q] An address or a range to search the list for.
+ */
+export const listHref = (name, q) => `#/lists/${encodeURIComponent(name)}${queryString({ q })}`;
+
 /**
  * Records a view's filters in the address, for reloads and links, without navigating.
  * @param {Query} params

@@ -19,6 +19,12 @@ export function whyNoBans(table) {
 export const holdsAddresses = (table) => table.type.startsWith("ip");
 
 /**
+ * The table in which an address can be banned, if there is one.
+ * @param {Table[]} tables
+ */
+export const addressBanTable = (tables) => tables.find((table) => holdsAddresses(table) && !whyNoBans(table));
+
+/**
  * @param {Table} table
  * @param {string} counter
  */

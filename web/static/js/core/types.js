@@ -8,19 +8,20 @@
 /**
  * @typedef {{name: string, type: string, size: number, used: number, flagged: number, banned: number,
  *   ban_at: number, stores: string[], expire: string, periods: Record<string, string>, expired: number,
- *   evicted: number, evicted_bans: number}} Table
+ *   evicted: number, evicted_bans: number, ban_policy: BanPolicy}} Table
+ * @typedef {{mode?: string, duration?: string, escalation?: string[], memory?: string}} BanPolicy
  */
 
 /**
  * An entry also has a field for each counter that its table stores.
  * @typedef {{key: string, gpc0: number, banned: boolean, last_seen: string, expires_at: string | null,
- *   sliding: boolean, source?: string, reason?: string, since?: string, refused?: number}
+ *   sliding: boolean, source?: string, reason?: string, since?: string, refused?: number, allowed?: boolean}
  *   & Record<string, unknown>} Entry
  */
 
 /**
  * @typedef {{id: string, fetch: string, operator: string, value: number, file_value: number, counter: string,
- *   table?: string, position: string}} Threshold
+ *   table?: string, position: string, dry_run: boolean, would_deny: number}} Threshold
  * @typedef {{reading: number, clients: number, banned: number}} Share
  */
 
@@ -30,7 +31,8 @@
  *   expires_at?: string, rule?: string, counter?: string, rate?: number, threshold?: number, method?: string,
  *   host?: string, path?: string, user_agent?: string, setting?: string, old?: string, new?: string,
  *   backend?: string, server?: string, healthy?: boolean, passed?: number, denied?: number, rejected?: number,
- *   failed?: number, banned?: number, open_connections?: number}} ServerEvent
+ *   failed?: number, banned?: number, open_connections?: number, list?: string, offence?: number,
+ *   would_deny?: number}} ServerEvent
  */
 
 /**
@@ -40,9 +42,10 @@
 
 /**
  * @typedef {{source: string, reason: string, table?: string, frontend?: string, since?: string,
- *   expires_at: string | null, sliding?: boolean, refused?: number}} Reason
+ *   expires_at: string | null, sliding?: boolean, refused?: number, list?: string, prefix?: string}} Reason
  * @typedef {{key: string, blocked: boolean, reasons: Reason[], entries: Record<string, Entry>,
- *   history: ServerEvent[], history_error?: string}} Explanation
+ *   history: ServerEvent[], history_error?: string, allowed_by: Reason[], overruled: Reason[],
+ *   offences: Record<string, number>}} Explanation
  */
 
 /**
@@ -56,8 +59,27 @@
  * @typedef {{path: string, healthy: boolean, error?: string, errors: number, unsaved: number, last_write?: string,
  *   dormant: {table: string, count: number}[]}} Storage
  * @typedef {{version: string, started_at: string, listeners: {frontend: string, address: string}[],
- *   totals: Record<string, number>, storage: Storage, warnings: string[]}} Status
- * @typedef {{count: number, durable: boolean}} Outcome
+ *   totals: Record<string, number>, storage: Storage, warnings: string[], dry_run: boolean,
+ *   import?: ImportProgress}} Status
+ * @typedef {{count: number, durable: boolean, warnings?: string[]}} Outcome
+ * @typedef {{enabled: boolean, url?: string, secret?: string, queued: number, delivered: number, dropped: number,
+ *   error?: string}} Webhook
+ */
+
+/**
+ * @typedef {{url: string, interval: string, include_private: boolean, fetched_at: string, next_fetch: string,
+ *   error?: string}} Subscription
+ * @typedef {{name: string, action: string, entries: number, refused: number, updated_at: string, read_only: boolean,
+ *   subscription?: Subscription}} List
+ * @typedef {{prefix: string, reason: string, since: string, expires_at: string | null, warnings?: string[]}} ListEntry
+ */
+
+/**
+ * @typedef {{line: number, text: string, reason?: string}} FileLine
+ * @typedef {{entries: number, added: number, changed: number, removed: number, skipped: number,
+ *   skipped_by_reason: Record<string, number>, added_lines: FileLine[], removed_entries: string[],
+ *   skipped_lines: FileLine[], warnings?: string[]}} ImportReport
+ * @typedef {{target: string, stage: string, done: number, total: number}} ImportProgress
  */
 
 export {};

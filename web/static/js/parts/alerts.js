@@ -1,5 +1,6 @@
 // The banners over every view: what needs an operator now.
 
+import { path } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 
@@ -27,6 +28,22 @@ function serversDown(live) {
 }
 
 /** @param {Live} live */
+function dryRun(live) {
+  const [first, ...others] = live.dryThresholds;
+  if (!first && !live.status?.dry_run) return null;
+  const name = live.status?.dry_run ? "every threshold" : first?.id;
+  const more = !live.status?.dry_run && others.length > 0;
+  const link = h(
+    "a",
+    { href: path`#/thresholds/${first?.id ?? ""}` },
+    name,
+    more && ` and ${number(others.length)} more`,
+  );
+  const effect = more ? " only report whom they would refuse." : " only reports whom it would refuse.";
+  return banner("dry", "Dry run:", h("span", "", link, effect));
+}
+
+/** @param {Live} live */
 export function alertsOf(live) {
   if (live.link === "down") {
     return [banner("bad", "The live feed is down.", "What you see may be out of date. Reconnecting…")];
@@ -36,6 +53,7 @@ export function alertsOf(live) {
     live.status?.storage.healthy === false &&
       banner("bad", "The database cannot be written.", "Bans hold, but a restart would lose the new ones."),
     serversDown(live),
+    dryRun(live),
     ...(live.status?.warnings ?? []).map((warning) => banner("warn", "Warning:", warning)),
   ];
 }

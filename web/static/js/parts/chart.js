@@ -10,13 +10,19 @@ import { panel, percent, select } from "./widgets.js";
 /** @import {Context} from "../core/route.js" */
 /** @import {ServerEvent} from "../core/types.js" */
 
-/** @typedef {{start: number, seconds: number, passed: number, denied: number, rejected: number}} Bucket Sums. */
+/**
+ * @typedef {{start: number, seconds: number, passed: number, denied: number, rejected: number,
+ *   would_deny: number}} Bucket Sums.
+ */
 
 export const VERDICTS = /** @type {const} */ ([
   { name: "passed", label: "Passed", tone: "good" },
   { name: "denied", label: "Denied", tone: "warn" },
   { name: "rejected", label: "Rejected", tone: "bad" },
 ]);
+/** What a dry run lets off is no verdict: it has passed, and so is drawn over the bars and not on top of them. */
+export const SPARED = /** @type {const} */ ({ name: "would_deny", label: "Would deny", tone: "dry" });
+const SERIES = [...VERDICTS, SPARED];
 const RANGES = /** @type {const} */ ([
   { label: "2 minutes", bars: 60, step: 2000, tick: 30_000 },
   { label: "5 minutes", bars: 100, step: 3000, tick: 60_000 },
@@ -32,13 +38,13 @@ const RANGES = /** @type {const} */ ([
 function toBuckets(traffic, { bars, step }) {
   const first = Math.floor((now() - 1000) / step) - bars + 1;
   const buckets = Array.from({ length: bars }, (_, i) => {
-    return { start: (first + i) * step, seconds: 0, passed: 0, denied: 0, rejected: 0 };
+    return { start: (first + i) * step, seconds: 0, passed: 0, denied: 0, rejected: 0, would_deny: 0 };
   });
   for (const second of traffic) {
     const bucket = buckets[Math.floor(Date.parse(second.time) / step) - first];
     if (!bucket) continue;
     bucket.seconds++;
-    for (const { name } of VERDICTS) bucket[name] += second[name] ?? 0;
+    for (const { name } of SERIES) bucket[name] += second[name] ?? 0;
   }
   return buckets;
 }
@@ -51,6 +57,19 @@ function axisTop(highest) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(highest / 4, 1)));
   const steps = unit === 1 ? [1, 2, 3, 4, 5, 6, 8] : [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8];
   return 4 * unit * (steps.find((step) => 4 * unit * step >= highest) ?? 10);
+}
+
+/**
+ * @param {string} tone
+ * @param {[base: number, height: number][]} bars
+ * @param {number} top That of the axis.
+ */
+function layerPath(tone, bars, top) {
+  const scaled = (/** @type {number} */ n) => ((n / top) * 100).toFixed(2);
+  const shapes = bars.map(([base, height], i) =>
+    height ? `M${i + 0.14} ${scaled(top - base)}v-${scaled(height)}h.72v${scaled(height)}z` : "",
+  );
+  return svg("path", { class: tone, d: shapes.join("") });
 }
 
 /** @param {Context} context */
@@ -71,18 +90,19 @@ export function chartPanel({ live, signal }) {
     const shown = VERDICTS.filter(({ name }) => !hidden.has(name));
     const heights = buckets.map((bucket) => shown.map(({ name }) => bucket[name] / (bucket.seconds || 1)));
     const sum = (/** @type {number[]} */ values) => values.reduce((a, b) => a + b, 0);
-    const highest = Math.max(...heights.map(sum));
+    const isDry = live.dryThresholds.length > 0 || buckets.some((bucket) => bucket.would_deny > 0);
+    const series = isDry ? SERIES : VERDICTS;
+    const spared = buckets.map((bucket) => (hidden.has(SPARED.name) ? 0 : bucket.would_deny / (bucket.seconds || 1)));
+    const highest = Math.max(...heights.map(sum), ...spared);
     const top = axisTop(highest);
 
-    const paths = shown.map(({ tone }, layer) => {
-      const bars = heights.map((stack, i) => {
-        const [base, height] = [sum(stack.slice(0, layer)), stack[layer] ?? 0].map((n) => (n / top) * 100);
-        return height
-          ? `M${i + 0.14} ${(100 - (base ?? 0)).toFixed(2)}v-${height.toFixed(2)}h.72v${height.toFixed(2)}z`
-          : "";
-      });
-      return svg("path", { class: tone, d: bars.join("") });
-    });
+    const paths = shown.map(({ tone }, layer) =>
+      layerPath(
+        tone,
+        heights.map((stack) => [sum(stack.slice(0, layer)), stack[layer] ?? 0]),
+        top,
+      ),
+    );
     const bucket = buckets[pointed];
     patch(
       plot,
@@ -94,12 +114,18 @@ export function chartPanel({ live, signal }) {
         { viewBox: `0 0 ${range.bars} 100`, preserveAspectRatio: "none" },
         svg("rect", { class: "cursor", x: pointed, width: bucket ? 1 : 0, height: 100 }),
         paths,
+        isDry &&
+          layerPath(
+            SPARED.tone,
+            spared.map((height) => [0, height]),
+            top,
+          ),
       ),
       h("div", "", timeLabels(buckets)),
       highest === 0 && h("p", "silent", `No traffic to show in the last ${range.label}`),
-      bucket && tooltip(bucket),
+      bucket && tooltip(bucket, series),
     );
-    patch(legend, VERDICTS.map(legendButton));
+    patch(legend, series.map(legendButton));
   }
 
   /** @param {Bucket[]} buckets */
@@ -112,10 +138,13 @@ export function chartPanel({ live, signal }) {
     });
   }
 
-  /** @param {Bucket} bucket */
-  function tooltip(bucket) {
+  /**
+   * @param {Bucket} bucket
+   * @param {Readonly<typeof SERIES>} series
+   */
+  function tooltip(bucket, series) {
     const share = (pointed + 0.5) / range.bars;
-    const lines = VERDICTS.map(({ name, label, tone }) =>
+    const lines = series.map(({ name, label, tone }) =>
       h("div", "", h("span", `key ${tone}`, ` ${label} `), h("b", "", `${rate(bucket[name] / bucket.seconds)}/s`)),
     );
     return h(
@@ -126,7 +155,7 @@ export function chartPanel({ live, signal }) {
     );
   }
 
-  /** @param {typeof VERDICTS[number]} verdict */
+  /** @param {typeof SERIES[number]} verdict */
   function legendButton({ name, label, tone }) {
     function onclick() {
       if (!hidden.delete(name)) hidden.add(name);

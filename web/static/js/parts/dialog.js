@@ -3,36 +3,41 @@
 import { detailOf } from "../core/api.js";
 import { form, h } from "../core/dom.js";
 import { patch } from "../core/patch.js";
-import { toast } from "./toast.js";
+import { toastFailure } from "./toast.js";
 import { button, problem } from "./widgets.js";
 
 /** @import {Child} from "../core/dom.js" */
 
+/** What an action returns to keep its dialog open, for a further step. */
+export const STAY = Symbol("stay");
+
 /**
  * Runs the action on confirmation. If that fails, the dialog stays open and says why. Focus starts on the first field,
  * or else on Cancel.
- * @param {{title: string, body: Child[], confirm: string, danger?: boolean, action: () => Promise<unknown>}} options
+ * @param {{title: string, body: Child[], confirm: Child, danger?: boolean, wide?: boolean,
+ *   action: () => Promise<unknown>}} options
  * @returns {Promise<void>} Settles when the dialog closes.
  */
-export function ask({ title, body, confirm, danger, action }) {
+export function ask({ title, body, confirm, danger, wide, action }) {
   const failure = h("div");
   const submit = h("button", danger ? "danger" : "primary", confirm);
-  const dialog = h("dialog", { "aria-label": title });
+  const dialog = h("dialog", { "aria-label": title, class: wide && "wide" });
 
   async function run() {
     if (submit.ariaDisabled === "true") return;
     submit.ariaDisabled = "true";
     patch(failure);
     try {
-      await action();
-      dialog.close();
+      if ((await action()) !== STAY) dialog.close();
     } catch (error) {
       if (dialog.open) patch(failure, problem(detailOf(error)));
-      else toast(detailOf(error), { failed: true });
+      else toastFailure(error);
     }
     submit.ariaDisabled = null;
   }
 
+  // The first click of two may have turned the button into the next step's.
+  submit.onclick = (event) => event.detail < 2;
   const cancel = button("Cancel", () => dialog.close());
   dialog.append(form("", run, h("h2", "", title), body, failure, h("footer", "", cancel, submit)));
   return show(dialog);

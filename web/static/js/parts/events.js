@@ -1,8 +1,9 @@
 // Puts an event into words, as a row of a list.
 
 import { foreign, h } from "../core/dom.js";
-import { dayAndTime, number, plural, span, when } from "../core/format.js";
-import { clientLink, tag } from "./widgets.js";
+import { dayAndTime, entries, number, plural, span, when } from "../core/format.js";
+import { parsePolicy, policyWords } from "../core/policy.js";
+import { clientLink, listLink, rangeLink, tag } from "./widgets.js";
 
 /** @import {Child} from "../core/dom.js" */
 /** @import {FeedEvent} from "../core/types.js" */
@@ -23,23 +24,28 @@ function between(from, to, extraMs = 0) {
 const byWhom = (e) => [e.actor && h("span", "", "by ", foreign(e.actor)), foreign(e.reason)];
 
 /**
+ * An event that stands for many entries does not say when they end.
+ * @param {FeedEvent} e
+ */
+const lengthOf = (e) => (e.expires_at ? `for ${between(e.time, e.expires_at)}` : e.key && "permanently");
+
+/** @param {FeedEvent} e */
+const readingOf = (e) => e.counter && `${e.counter} ${number(e.rate)}, threshold ${number(e.threshold)}`;
+
+/**
  * @param {FeedEvent} e
  * @returns {Words}
  */
 function banWords(e) {
   const words = { label: "Banned", tone: "bad" };
-  if (e.source !== "rule") {
-    // An event that stands for many bans does not say when they end.
-    const summary = e.expires_at ? `for ${between(e.time, e.expires_at)}` : e.key && "permanently";
-    return { ...words, summary, details: byWhom(e) };
-  }
+  if (e.source !== "rule") return { ...words, summary: lengthOf(e), details: byWhom(e) };
   const rule = e.rule ?? e.reason;
-  const reading = e.counter && `${e.counter} ${number(e.rate)}, threshold ${number(e.threshold)}`;
   const request = e.method && `${e.method} ${e.host ?? ""}${e.path ?? ""}`;
   return {
     ...words,
-    summary: h("span", { title: rule }, reading || rule),
+    summary: h("span", { title: rule }, readingOf(e) || rule),
     details: [
+      e.offence !== undefined && h("span", "", `offence ${e.offence}, banned ${lengthOf(e)}`),
       e.client && h("span", "", "from ", clientLink(e.client)),
       foreign(request, "code"),
       foreign(e.user_agent),
@@ -57,14 +63,55 @@ const refusalWords = (e, noun) => ({
   summary: h("span", { title: e.rule }, plural(e.count ?? 0, noun), e.until && ` in ${between(e.time, e.until, 1000)}`),
 });
 
-/** @param {FeedEvent} e */
-const endWords = (e) => ({
-  summary: e.key && `${e.since ? `after ${between(e.since, e.time)}, ` : ""}${plural(e.count ?? 0, "refusal")}`,
-  details: [e.source === "admin" && foreign(e.reason)],
-});
+/**
+ * @param {FeedEvent} e
+ * @returns {Words}
+ */
+function sparedWords(e) {
+  const words = { label: "Would deny", tone: "dry faint" };
+  const details = [e.setting && h("span", "", e.setting), e.counter && h("span", "", readingOf(e))];
+  return e.count ? { ...words, ...refusalWords(e, "attempt"), details } : { ...words, details };
+}
+
+/**
+ * A list does not count refusals for each entry.
+ * @param {FeedEvent} e
+ */
+function endWords(e) {
+  const parts = [e.since && `after ${between(e.since, e.time)}`, !e.list && plural(e.count ?? 0, "refusal")];
+  return { summary: e.key && parts.filter(Boolean).join(", "), details: [e.source !== "rule" && foreign(e.reason)] };
+}
+
+/**
+ * @param {FeedEvent} e
+ * @returns {Words}
+ */
+function listWords(e) {
+  const words = { label: "List", subject: listLink(e.list ?? ""), details: byWhom(e) };
+  if (e.healthy === false) return { ...words, tone: "warn", summary: "not fetched, so the last good list stays" };
+  const count = entries(e.count ?? 0);
+  if (e.reason !== "deleted") return { ...words, summary: `has ${count}` };
+  return {
+    ...words,
+    subject: foreign(e.list),
+    summary: `deleted, with ${count}`,
+    details: byWhom({ ...e, reason: "" }),
+  };
+}
 
 /** @param {FeedEvent} e */
 const changeWords = (e) => ({ subject: e.setting, summary: `${e.old} → ${e.new}`, details: byWhom(e) });
+
+/** @param {FeedEvent} e */
+function settingWords(e) {
+  const { setting, old = "", new: next = "" } = e;
+  if (setting === "webhook") {
+    return { subject: "Webhook", summary: next === "none" ? "removed" : `sends to ${next}`, details: byWhom(e) };
+  }
+  if (setting !== "ban_policy") return changeWords(e);
+  const before = h("span", "", `Before: ${policyWords(parsePolicy(old))}`);
+  return { subject: "Ban policy", summary: policyWords(parsePolicy(next)), details: [...byWhom(e), before] };
+}
 
 /**
  * @param {FeedEvent} e
@@ -76,6 +123,19 @@ function wordsFor(e) {
       return banWords(e);
     case "unban":
       return { label: "Unbanned", tone: "good", details: e.actor ? byWhom(e) : [h("span", "", "by a rule")] };
+    case "allow":
+      return { label: "Allowed", tone: "good", summary: lengthOf(e), details: byWhom(e) };
+    case "disallow":
+      return e.actor ? { label: "Disallowed", details: byWhom(e) } : { label: "Expired", ...endWords(e) };
+    case "list":
+      return listWords(e);
+    case "would_deny":
+      return sparedWords(e);
+    case "dry_run": {
+      const state = e.new === "true" ? { label: "Dry run", tone: "dry" } : { label: "Enforced" };
+      const summary = e.new === "true" ? "now only reports" : "its dry run has ended";
+      return { ...state, subject: e.setting, summary, details: byWhom(e) };
+    }
     case "preset":
       return { label: "Preset", summary: e.key && `gpc0 ${e.gpc0 ?? 0}`, details: byWhom(e) };
     case "clear":
@@ -91,7 +151,7 @@ function wordsFor(e) {
     case "threshold":
       return { label: "Threshold", ...changeWords(e) };
     case "setting":
-      return { label: "Setting", ...changeWords(e) };
+      return { label: "Setting", ...settingWords(e) };
     case "backend": {
       const state = e.healthy ? { label: "Up", tone: "good" } : { label: "Down", tone: "bad" };
       return { ...state, subject: `${e.backend}/${e.server}`, details: [foreign(e.reason)] };
@@ -121,8 +181,10 @@ function wordsFor(e) {
  */
 export function eventRow(event, { dated, withTable }) {
   const words = wordsFor(event);
-  const many = event.count ? plural(event.count, "entry", "entries") : "";
-  const subject = words.subject ?? (event.key ? clientLink(event.key) : many);
+  const many = event.count ? entries(event.count) : "";
+  const link = event.list ? rangeLink : clientLink;
+  const subject = words.subject ?? (event.key ? link(event.key) : many);
+  const onList = event.type === "unban" || event.type === "disallow" ? "off list " : "on list ";
   const details = (words.details ?? []).filter(Boolean);
   return h(
     "li",
@@ -134,6 +196,7 @@ export function eventRow(event, { dated, withTable }) {
       "what",
       subject && h("strong", "", subject),
       words.summary && h("span", "muted", words.summary),
+      event.list && event.type !== "list" && h("span", "muted", onList, listLink(event.list)),
       withTable && event.table && h("span", "muted", `in ${event.table}`),
     ),
     details.length > 0 && h("div", "details", details),

@@ -3,7 +3,6 @@
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { patch } from "../core/patch.js";
-import { isRefusal } from "../core/recent.js";
 import { eventRow } from "./events.js";
 import { watchAim } from "./steady.js";
 import { button, empty, panel, searchBox, select } from "./widgets.js";
@@ -19,7 +18,9 @@ const MIN_REST_MS = 400;
 const KINDS = [
   { label: "Everything", passes: () => true },
   { label: "Bans", passes: ({ type }) => ["ban", "unban", "expire", "evict"].includes(type) },
-  { label: "Refusals", passes: isRefusal },
+  { label: "Refusals", passes: ({ type }) => type === "deny" || type === "reject" },
+  { label: "Dry run", passes: ({ type }) => type === "would_deny" || type === "dry_run" },
+  { label: "Lists", passes: ({ list }) => list !== undefined },
   { label: "Changes", passes: ({ actor }) => actor !== undefined },
   { label: "Backends", passes: ({ type }) => type === "backend" },
 ];

@@ -7,7 +7,8 @@ import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
 import { recall, remember } from "../core/prefs.js";
 import { counterLabel, countersOf, holdsFlags, limitOf, mainLimit, reachedAt, whyNoBans } from "../core/tables.js";
-import { QUICK_BAN_TTL, quickBan } from "./bans.js";
+import { banTable, canBan, QUICK_BAN_TTL, quickBan } from "./bans.js";
+import { DENYLIST } from "./listings.js";
 import { reread, watchAim } from "./steady.js";
 import { bar, clientLink, empty, limitGauge, noTables, panel, problem, select, tag } from "./widgets.js";
 
@@ -52,11 +53,21 @@ export function talkersPanel({ live, signal }) {
    * @param {Entry} entry
    * @param {boolean} over
    */
-  function verdict({ key, banned }, over) {
-    if (banned) return tag("Banned", "bad");
-    if (!live.canWrite || whyNoBans(table)) return over && tag("Over", "warn");
+  function verdict({ key, banned, allowed }, over) {
+    if (allowed) return [tag("Allowed", "good")];
+    if (banned) return [tag("Banned", "bad")];
     const onclick = () => quickBan(live, table, key);
-    return h("button", { class: "small", "aria-label": `Ban ${key}`, onclick }, "Ban");
+    return [
+      over && (!live.canWrite || whyNoBans(table)) && tag("Over", "warn"),
+      live.canWrite && canBan(table) && h("button", { class: "small", "aria-label": `Ban ${key}`, onclick }, "Ban"),
+    ];
+  }
+
+  function clickWords() {
+    if (!canBan(table)) return whyNoBans(table);
+    const target = banTable(live, table);
+    const place = target === table ? "" : target ? `, in ${target.name}` : `, on the list ${DENYLIST.name}`;
+    return `A click bans for ${QUICK_BAN_TTL}${place}.`;
   }
 
   function draw() {
@@ -68,7 +79,7 @@ export function talkersPanel({ live, signal }) {
     const rows = entries.map((entry) => {
       const reading = readingOf(entry);
       const meter = limit
-        ? limitGauge(reading, limit, entry.banned)
+        ? limitGauge(reading, limit, entry.banned && !entry.allowed)
         : h("span", "gauge", bar(reading / highest, ""), h("span", "figure", number(reading)));
       const over = limit !== undefined && reading >= reachedAt(limit);
       return h("li", { "data-key": entry.key }, clientLink(entry.key), meter, h("span", "end", verdict(entry, over)));
@@ -82,7 +93,7 @@ export function talkersPanel({ live, signal }) {
         empty("No active clients", `Clients appear here while their ${counter} is above 0.`),
     );
     const scale = limit ? "" : " No threshold limits it.";
-    const action = live.canWrite ? whyNoBans(table) || `A click bans for ${QUICK_BAN_TTL}.` : "";
+    const action = live.canWrite ? clickWords() : "";
     patch(note, `By ${counterLabel(table, counter)}.${scale} ${action}`);
     hider.hidden = !holdsFlags(table);
     patch(hideLabel, table.ban_at === 1 ? "Hide banned" : "Hide flagged");

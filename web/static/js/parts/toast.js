@@ -1,18 +1,23 @@
 // Says what came of an action.
 
+import { detailOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { button } from "./widgets.js";
 
 const SHOWN_MS = 8000;
 const MAX_SHOWN = 3;
+const MAX_WARNINGS = 3;
 
 /**
- * A failure stays until it is dismissed.
+ * A failure or a warning stays until it is dismissed.
  * @param {string} text
- * @param {{failed?: boolean, undo?: () => void}} [options]
+ * @param {{failed?: boolean, warnings?: string[], undo?: () => void}} [options]
  */
-export function toast(text, { failed, undo } = {}) {
-  const element = h("div", failed ? "toast failed" : "toast", h("span", "", text));
+export function toast(text, { failed, warnings = [], undo } = {}) {
+  const caveats = warnings.slice(0, MAX_WARNINGS).map((warning) => h("p", "caveat", `Warning: ${warning}.`));
+  const more = warnings.length > MAX_WARNINGS && h("p", "caveat", "There are more warnings.");
+  const tone = failed ? "failed" : caveats.length ? "warn" : "";
+  const element = h("div", `toast ${tone}`, h("div", "", text, caveats, more));
   const dismiss = () => element.remove();
   if (undo) {
     const once = () => {
@@ -27,5 +32,8 @@ export function toast(text, { failed, undo } = {}) {
   toasts.append(element);
   if (toasts.childElementCount > MAX_SHOWN) toasts.firstElementChild?.remove();
   const expire = () => (element.matches(":hover, :focus-within") ? setTimeout(expire, 1000) : dismiss());
-  if (!failed) setTimeout(expire, SHOWN_MS);
+  if (!tone) setTimeout(expire, SHOWN_MS);
 }
+
+/** @param {unknown} error */
+export const toastFailure = (error) => toast(detailOf(error), { failed: true });

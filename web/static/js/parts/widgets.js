@@ -2,9 +2,9 @@
 
 import { foreign, h, svg } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { shortKey } from "../core/keys.js";
+import { isRange, shortKey } from "../core/keys.js";
 import { recall } from "../core/prefs.js";
-import { clientHref } from "../core/route.js";
+import { clientHref, listHref, rangeHref } from "../core/route.js";
 import { reachedAt } from "../core/tables.js";
 
 /** @import {Child} from "../core/dom.js" */
@@ -27,6 +27,14 @@ export const brand = () => h("span", "brand", h("img", { src: "/static/favicon.s
  */
 export const button = (label, onclick, className = "") =>
   h("button", { type: "button", class: className, onclick }, label);
+
+/**
+ * A button among others that come and go. A patch never turns it into one of them under the focus.
+ * @param {string} label
+ * @param {() => unknown} onclick
+ */
+export const keyedButton = (label, onclick, className = "") =>
+  h("button", { type: "button", "data-key": label, class: className, onclick }, label);
 
 /**
  * @param {string} title
@@ -72,7 +80,7 @@ export const problem = (detail) =>
 
 /**
  * @param {string} label
- * @param {string} [tone] good, warn or bad.
+ * @param {string} [tone] good, warn, bad or dry.
  */
 export const tag = (label, tone = "") => h("span", `tag ${tone}`, label);
 
@@ -80,10 +88,26 @@ export const tag = (label, tone = "") => h("span", `tag ${tone}`, label);
 export const clientLink = (key) =>
   h("a", { class: "client", href: clientHref(key), title: shortKey(key) !== key && key }, foreign(shortKey(key)));
 
+/** @param {string} prefix A list's entry: a range, or one address. */
+export const rangeLink = (prefix) =>
+  isRange(prefix) ? h("a", { class: "client", href: rangeHref(prefix) }, foreign(prefix)) : clientLink(prefix);
+
+/**
+ * @param {string} name
+ * @param {string} [q] An address or a range to search the list for.
+ */
+export const listLink = (name, q) => h("a", { href: listHref(name, q) }, foreign(name));
+
+/**
+ * @param {string} name
+ * @param {Record<string, unknown>} [props]
+ */
+export const textInput = (name, props) => h("input", { name, autocomplete: "off", autocapitalize: "off", ...props });
+
 /**
  * @param {string} label
  * @param {HTMLElement} control
- * @param {string} [hint]
+ * @param {Child} [hint]
  */
 export const field = (label, control, hint) =>
   h("label", "field", h("span", "", label), control, hint && h("small", "", hint));
@@ -120,12 +144,12 @@ export function searchBox({ label, value, signal, onChange }) {
   return input;
 }
 
-/** @param {[name: string, value: Child][]} pairs */
+/** @param {[name: string, value: Child][]} pairs One without a value is left out. */
 export const facts = (pairs) =>
   h(
     "dl",
     "facts",
-    pairs.map(([name, value]) => h("div", "", h("dt", "", name), h("dd", "", value))),
+    pairs.map(([name, value]) => value && h("div", "", h("dt", "", name), h("dd", "", value))),
   );
 
 /**

@@ -5,13 +5,27 @@ import { foreign, h } from "../core/dom.js";
 import { ago, left, number, plural } from "../core/format.js";
 import { isKey, toRange } from "../core/keys.js";
 import { patch } from "../core/patch.js";
+import { policyWords } from "../core/policy.js";
 import { Poll } from "../core/poll.js";
 import { saveParams } from "../core/route.js";
 import { holdsAddresses, holdsFlags, whyNoBans } from "../core/tables.js";
-import { askToBan, askToClear, unban } from "../parts/bans.js";
+import { askToBan, askToClear, canBan, unban } from "../parts/bans.js";
+import { askToImportBans, offerExport } from "../parts/files.js";
 import { Pager } from "../parts/pager.js";
+import { askForPolicy } from "../parts/policy.js";
 import { reread, watchAim } from "../parts/steady.js";
-import { button, clientLink, empty, heading, noTables, problem, searchBox, select, tag } from "../parts/widgets.js";
+import {
+  button,
+  clientLink,
+  empty,
+  heading,
+  keyedButton,
+  noTables,
+  problem,
+  searchBox,
+  select,
+  tag,
+} from "../parts/widgets.js";
 
 /** @import {Live} from "../core/live.js" */
 /** @import {Context} from "../core/route.js" */
@@ -60,6 +74,7 @@ function row(live, table, entry) {
     "div",
     "",
     banned || gone ? tag(byRule ? "Rule" : "Operator") : tag(strikes, "warn"),
+    entry.allowed && tag("Allowed", "good"),
     foreign(entry.reason, byRule ? "clip code muted" : "clip"),
   );
   const cells = [clientLink(key), why, number(entry.refused ?? 0), ...times(entry)];
@@ -81,7 +96,8 @@ function noBans(table) {
     "",
     `${whyNoBans(table)} A limit can still refuse clients: see the `,
     h("a", { href: "#/" }, "top talkers"),
-    `. To ban, ${holdsFlags(table) ? "" : "store gpc0 and "}add a rule such as `,
+    holdsAddresses(table) && [", or ban addresses on a ", h("a", { href: "#/lists" }, "deny list")],
+    `. To ban here, ${holdsFlags(table) ? "" : "store gpc0 and "}add a rule such as `,
     rule,
   );
   return empty("This table holds no bans", hint);
@@ -101,13 +117,17 @@ export function blacklistView({ live, route, signal }) {
     );
   }
   const chosen = named ?? live.tables.find((each) => !whyNoBans(each)) ?? live.tables[0];
-  if (!chosen) return h("div", "stack", heading("Blacklist", null), h("div", "panel", noTables()));
+  if (!chosen) {
+    const ban = live.canWrite && button("Ban a client…", () => askToBan(live, undefined), "primary");
+    return h("div", "stack", heading("Blacklist", null, ban), h("div", "panel", noTables()));
+  }
 
   let table = chosen;
   let search = route.params.get("q") ?? "";
   let sort = route.params.get("sort") ?? NEWEST_FIRST;
   const summary = h("span");
   const actions = h("div", "tools");
+  const policy = h("div", { id: "policy", class: "tools" });
   const body = h("div", { id: "blacklist" });
   const footer = h("footer");
   const isAimedAt = watchAim(body);
@@ -171,9 +191,18 @@ export function blacklistView({ live, route, signal }) {
     return h("table", "bans", h("thead", "", head), h("tbody", "", rows));
   }
 
+  function drawPolicy() {
+    table = live.tables.find(({ name }) => name === table.name) ?? table;
+    patch(
+      policy,
+      h("span", "muted", policyWords(table.ban_policy, table.expire)),
+      live.canWrite && button("Ban policy…", () => askForPolicy(live, table)),
+    );
+  }
+
   function draw() {
     if (outdated) return;
-    table = live.tables.find(({ name }) => name === table.name) ?? table;
+    drawPolicy();
     const page = poll.value;
     const banned = page && !search && table.ban_at === 1 ? page.total : table.banned;
     const strikes = table.ban_at === 1 ? 0 : table.flagged - table.banned;
@@ -188,13 +217,15 @@ export function blacklistView({ live, route, signal }) {
       page ? list(page) : !poll.error && empty("Loading…"),
     );
     patch(footer, pager.controls(page));
-    if (!live.canWrite) return;
     const clear = () => outdated || askToClear(live, table, filter(), page?.total ?? 0);
     patch(
       actions,
-      Boolean(page?.total) &&
+      live.canWrite && holdsFlags(table) && keyedButton("Import…", () => askToImportBans(live, table)),
+      holdsFlags(table) && keyedButton("Export…", () => offerExport(table.name, path`tables/${table.name}`)),
+      live.canWrite &&
+        Boolean(page?.total) &&
         h("button", { "data-key": "clear", onclick: clear }, search ? "Clear matches…" : "Clear all…"),
-      !whyNoBans(table) && button("Ban a client…", () => askToBan(live, table), "primary"),
+      live.canWrite && canBan(table) && keyedButton("Ban a client…", () => askToBan(live, table), "primary"),
     );
   }
 
@@ -223,9 +254,10 @@ export function blacklistView({ live, route, signal }) {
     (name) => location.assign(path`#/blacklist?table=${name}`),
   );
   live.on("tick", signal, countDown);
+  live.on("tick", signal, drawPolicy);
   live.on("news", signal, () => poll.soon());
   live.on("write", signal, () => poll.now());
   draw();
-  const toolbar = h("header", "toolbar", live.tables.length > 1 && tables, holdsFlags(table) && box);
+  const toolbar = h("header", "toolbar", live.tables.length > 1 && tables, holdsFlags(table) && [box, policy]);
   return h("div", "stack", heading("Blacklist", summary, actions), h("section", "panel", toolbar, body, footer));
 }

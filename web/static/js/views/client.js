@@ -2,57 +2,50 @@
 
 import { get, path } from "../core/api.js";
 import { foreign, h } from "../core/dom.js";
-import { ago, dayAndTime, left, number } from "../core/format.js";
+import { ago, left, number } from "../core/format.js";
 import { isAddress } from "../core/keys.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
-import { counterLabel, countersOf, holdsAddresses, limitOf, whyNoBans } from "../core/tables.js";
+import { addressBanTable, counterLabel, countersOf, holdsAddresses, limitOf, whyNoBans } from "../core/tables.js";
 import { askToBan, unban } from "../parts/bans.js";
-import { eventRow } from "../parts/events.js";
-import { empty, facts, heading, limitGauge, panel, problem, tag } from "../parts/widgets.js";
+import { historyPanel } from "../parts/history.js";
+import { ALLOWLIST, askToList, DENYLIST } from "../parts/listings.js";
+import { reasonCard } from "../parts/reasons.js";
+import { empty, facts, heading, keyedButton, limitGauge, panel, problem, tag } from "../parts/widgets.js";
 
 /** @import {Child} from "../core/dom.js" */
 /** @import {Live} from "../core/live.js" */
 /** @import {Context} from "../core/route.js" */
-/** @import {Entry, Explanation, Reason, Table} from "../core/types.js" */
-
-/** @type {Record<string, string>} */
-const CAUSES = {
-  rule: "Banned by a rule",
-  admin: "Banned by an operator",
-  limit: "Over a limit",
-  config: "Refused by the config",
-};
+/** @import {Entry, Explanation, Table} from "../core/types.js" */
 
 /**
  * The server tries its rules only for an address.
  * @param {Explanation} explanation
  */
-function standing({ key, blocked }) {
+function standing({ key, blocked, allowed_by, overruled }) {
   if (blocked) return { mark: tag("Blocked", "bad solid"), summary: "The proxy refuses this client." };
+  if (allowed_by.length)
+    return { mark: tag("Allowed", "good"), summary: "It is counted, but no ban or limit applies to it." };
+  if (overruled.length)
+    return { mark: tag("Not blocked", "good"), summary: "No ban applies to a trusted proxy's address." };
   if (isAddress(key))
     return { mark: tag("Not blocked", "good"), summary: "No ban, limit or rule refuses this address now." };
   return { mark: tag("Not banned"), summary: "A limit may still refuse it: see its counters." };
 }
 
-/** @param {Reason} reason */
-function reasonCard({ source, reason, table, frontend, since, expires_at, sliding, refused }) {
-  const ifAway = sliding || source === "limit" ? ", if it keeps away" : "";
-  /** @type {[string, Child][]} */
-  const pairs = [
-    ["Since", since && `${dayAndTime(since)} (${ago(since)})`],
-    ["Ends", expires_at ? `in ${left(expires_at)}${ifAway}` : "Never"],
-    ["Refused", refused !== undefined && number(refused)],
-    ["Table", table],
-    ["Frontend", frontend],
+/**
+ * Lists match the full address, so these start from the one that was asked about and not from its key.
+ * @param {Live} live
+ * @param {string} address
+ * @param {Explanation} explanation
+ */
+function listActions(live, address, { allowed_by, reasons }) {
+  if (!live.canWrite || !isAddress(address)) return [];
+  const bannable = !addressBanTable(live.tables) && !reasons.some(({ list }) => list);
+  return [
+    allowed_by.length === 0 && keyedButton("Allow…", () => askToList(live, ALLOWLIST, address)),
+    bannable && keyedButton("Ban…", () => askToList(live, DENYLIST, address)),
   ];
-  return h(
-    "section",
-    "panel verdict bad",
-    h("h2", "", CAUSES[source] ?? source),
-    h("p", "", foreign(reason, source === "admin" ? undefined : "code")),
-    facts(pairs.filter(([, value]) => value)),
-  );
 }
 
 /**
@@ -60,14 +53,13 @@ function reasonCard({ source, reason, table, frontend, since, expires_at, slidin
  * @param {Table} table
  * @param {string} key
  * @param {Entry | undefined} entry
+ * @param {number | undefined} offences The bans that count towards a longer one.
  */
-function tablePanel(live, table, key, entry) {
-  const keyed = (/** @type {string} */ label, /** @type {() => void} */ onclick, className = "") =>
-    h("button", { "data-key": label, class: className, onclick }, label);
+function tablePanel(live, table, key, entry, offences) {
   const actions = [
-    entry?.banned && keyed("Unban", () => unban(live, table, key), "primary"),
-    entry && !entry.banned && keyed("Reset counters", () => unban(live, table, key, "Reset")),
-    !whyNoBans(table) && keyed(entry?.banned ? "Change ban…" : "Ban…", () => askToBan(live, table, key)),
+    entry?.banned && keyedButton("Unban", () => unban(live, table, key), "primary"),
+    entry && !entry.banned && keyedButton("Reset counters", () => unban(live, table, key, "Reset")),
+    !whyNoBans(table) && keyedButton(entry?.banned ? "Change ban…" : "Ban…", () => askToBan(live, table, key)),
   ];
   /** @param {Entry} found */
   const counters = (found) =>
@@ -84,22 +76,8 @@ function tablePanel(live, table, key, entry) {
     `Table ${table.name}`,
     live.canWrite ? actions : [],
     entry ? counters(entry) : empty("No entry", "The table has not counted this client lately."),
+    offences !== undefined && facts([["Offences that lengthen its next ban", number(offences)]]),
     live.canWrite && whyNoBans(table) && h("footer", "", whyNoBans(table)),
-  );
-}
-
-/**
- * @param {Live} live
- * @param {Explanation} explanation
- */
-function historyPanel(live, { key, history, history_error }) {
-  const rows = history.map((event) => eventRow(event, { dated: true, withTable: live.tables.length > 1 }));
-  return panel(
-    "History",
-    [rows.length > 0 && h("a", { href: path`#/history?key=${key}` }, "Search it all")],
-    problem(history_error ?? ""),
-    rows.length > 0 && h("ol", "events dated whole", rows),
-    !rows.length && !history_error && empty("Nothing on record", "This client's bans and unbans would be listed here."),
   );
 }
 
@@ -120,7 +98,8 @@ export function clientView({ live, route, signal }) {
       );
       return;
     }
-    const { key, reasons } = found;
+    const { key, reasons, allowed_by, overruled } = found;
+    const offences = new Map(Object.entries(found.offences));
     const entries = new Map(Object.entries(found.entries));
     const tables = live.tables.filter((table) => entries.has(table.name) || holdsAddresses(table) === isAddress(key));
     const { mark, summary } = standing(found);
@@ -128,16 +107,22 @@ export function clientView({ live, route, signal }) {
     const widened = key === route.argument ? "" : ` ${route.argument} is counted under this key.`;
     patch(
       root,
-      heading(title, summary + widened),
+      heading(title, summary + widened, ...listActions(live, route.argument, found)),
       failure,
-      h("div", "stack", reasons.map(reasonCard)),
+      h(
+        "div",
+        "stack",
+        reasons.map((reason) => reasonCard(live, reason, "refuses")),
+        allowed_by.map((reason) => reasonCard(live, reason, "allows")),
+        overruled.map((reason) => reasonCard(live, reason, "overruled")),
+      ),
       h(
         "div",
         "split",
         h(
           "div",
           "stack",
-          tables.map((table) => tablePanel(live, table, key, entries.get(table.name))),
+          tables.map((table) => tablePanel(live, table, key, entries.get(table.name), offences.get(table.name))),
         ),
         historyPanel(live, found),
       ),

@@ -1,16 +1,19 @@
-// Backends, storage, tables and the process.
+// Backends, storage, tables, the webhook and the process.
 
+import { get } from "../core/api.js";
 import { now } from "../core/clock.js";
 import { h } from "../core/dom.js";
-import { ago, number, plural, span } from "../core/format.js";
+import { ago, entries, number, span } from "../core/format.js";
 import { patch } from "../core/patch.js";
+import { Poll } from "../core/poll.js";
 import { counterLabel, holdsFlags } from "../core/tables.js";
 import { askToReload } from "../parts/reload.js";
+import { webhookPanel } from "../parts/webhook.js";
 import { button, empty, facts, gauge, heading, noTables, panel, problem, tag } from "../parts/widgets.js";
 
 /** @import {Child} from "../core/dom.js" */
 /** @import {Context} from "../core/route.js" */
-/** @import {Backend, Origin, Status, Storage, Table} from "../core/types.js" */
+/** @import {Backend, Origin, Status, Storage, Table, Webhook} from "../core/types.js" */
 
 /**
  * @param {string[]} labels
@@ -87,7 +90,7 @@ function tablesPanel(tables) {
 
 /** @param {Storage} storage */
 function storagePanel({ healthy, error, path, last_write, unsaved, errors, dormant }) {
-  const kept = dormant.map(({ table, count }) => `${plural(count, "entry", "entries")} of ${table}`).join(", ");
+  const kept = dormant.map(({ table, count }) => `${entries(count)} of ${table}`).join(", ");
   return panel(
     "Storage",
     [healthy ? tag("Healthy", "good") : tag("Failing", "bad solid")],
@@ -137,6 +140,8 @@ function reportingPanel({ totals }) {
 /** @param {Context} context */
 export function healthView({ live, signal }) {
   const root = h("div", { id: "health", class: "stack" });
+  /** @type {Poll<Webhook>} */
+  const webhook = new Poll({ signal, every: 5000, read: () => get("webhook"), done: draw });
   function draw() {
     const { status } = live;
     if (!status) return;
@@ -159,11 +164,12 @@ export function healthView({ live, signal }) {
         "div",
         "split even",
         h("div", "stack", storagePanel(status.storage), reportingPanel(status)),
-        proxyPanel(status),
+        h("div", "stack", webhookPanel(live, webhook), proxyPanel(status)),
       ),
     );
   }
   live.on("tick", signal, draw);
+  live.on("write", signal, () => webhook.now());
   draw();
   return root;
 }

@@ -21,12 +21,16 @@ const TYPES = [
   ["ban", "Bans"],
   ["unban", "Unbans"],
   ["preset,clear", "Presets and clears"],
+  ["allow,disallow", "Allowlist entries"],
+  ["list", "Imports and subscriptions"],
   ["threshold,setting", "Settings"],
+  ["dry_run", "Dry run switches"],
   ["reload", "Reloads"],
 ];
 /** Types that no operator causes. @type {[string, string][]} */
 const UNAUDITED_TYPES = [
   ["expire,evict", "Expiries and evictions"],
+  ["would_deny", "Would deny"],
   ["backend", "Backends"],
 ];
 /** @type {[string, string][]} */

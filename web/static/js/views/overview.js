@@ -7,7 +7,7 @@ import { compact, number, rate } from "../core/format.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
 import { mainLimit, whyNoBans } from "../core/tables.js";
-import { chartPanel, VERDICTS } from "../parts/chart.js";
+import { chartPanel, SPARED, VERDICTS } from "../parts/chart.js";
 import { feedPanel } from "../parts/feed.js";
 import { comparison } from "../parts/histogram.js";
 import { talkersPanel } from "../parts/talkers.js";
@@ -18,7 +18,7 @@ import { talkersPanel } from "../parts/talkers.js";
 
 /** The headline rates are the mean of this many seconds. */
 const MEAN_OF = 5;
-const NOUNS = { passed: "requests", denied: "requests", rejected: "connections" };
+const NOUNS = { passed: "requests", denied: "requests", rejected: "connections", would_deny: "attempts" };
 
 /**
  * @param {Child} label
@@ -66,7 +66,7 @@ function headlines(live, clients) {
   const totals = live.status?.totals ?? {};
   const latest = seconds.at(-1);
   return [
-    ...VERDICTS.map(({ name, label, tone }) => {
+    ...(live.dryThresholds.length ? [...VERDICTS, SPARED] : VERDICTS).map(({ name, label, tone }) => {
       const mean = seconds.reduce((sum, second) => sum + (second[name] ?? 0), 0) / seconds.length;
       const figure = latest && live.link !== "down" ? [rate(mean), h("small", "", "/s")] : ["–"];
       return headline(h("span", `key ${tone}`, label), figure, `${compact(totals[name] ?? 0)} ${NOUNS[name]} in all`);

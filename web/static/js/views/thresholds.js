@@ -6,6 +6,7 @@ import { number, plural } from "../core/format.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
 import { counterLabel, mainLimit } from "../core/tables.js";
+import { dryRunPanel } from "../parts/dryrun.js";
 import { caughtBy, comparison, histogram } from "../parts/histogram.js";
 import { toast } from "../parts/toast.js";
 import { button, empty, field, heading, panel, problem, tag } from "../parts/widgets.js";
@@ -56,7 +57,10 @@ function editor({ live, signal }, threshold) {
   const origin = h("footer");
   const failure = h("div");
   const save = h("button", "primary", "Save");
-  const reset = button("", () => change("DELETE"));
+  // A DELETE would also end a dry run, and so start refusing clients.
+  const reset = button("", () =>
+    threshold.dry_run ? change("PATCH", { value: threshold.file_value }) : change("DELETE"),
+  );
   /** The axis ends here. Typing moves it, and dragging does not. */
   let end = 0;
   let saving = false;
@@ -164,12 +168,21 @@ export function thresholdsView(context) {
     h(
       "a",
       { href: path`#/thresholds/${each.id}`, "aria-current": each.id === chosen?.id && "true" },
-      h("strong", "", comparison(each), each.value !== each.file_value && tag("Changed")),
+      h(
+        "strong",
+        "",
+        comparison(each),
+        each.value !== each.file_value && tag("Changed"),
+        each.dry_run && tag("Dry run", "dry"),
+      ),
       h("span", "muted", each.id, live.tables.length > 1 && each.table && ` in ${each.table}`),
+      each.dry_run && h("span", "muted", `Would have refused ${number(each.would_deny)}`),
     );
   const draw = () => patch(list, live.thresholds.map(item));
   live.on("tick", signal, draw);
   draw();
-  const detail = chosen ? editor(context, chosen) : h("div", "panel", empty(`There is no threshold ${route.argument}`));
+  const detail = chosen
+    ? h("div", "stack", editor(context, chosen), dryRunPanel(context, chosen))
+    : h("div", "panel", empty(`There is no threshold ${route.argument}`));
   return h("div", "stack", title, h("div", "split narrow", list, detail));
 }

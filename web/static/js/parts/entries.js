@@ -1,0 +1,121 @@
+// A list's entries, a page at a time.
+
+import { get, path } from "../core/api.js";
+import { foreign, h } from "../core/dom.js";
+import { ago, left } from "../core/format.js";
+import { toRange } from "../core/keys.js";
+import { patch } from "../core/patch.js";
+import { Poll } from "../core/poll.js";
+import { saveParams } from "../core/route.js";
+import { removeListing } from "./listings.js";
+import { Pager } from "./pager.js";
+import { watchAim } from "./steady.js";
+import { empty, problem, rangeLink, searchBox } from "./widgets.js";
+
+/** @import {Context} from "../core/route.js" */
+/** @import {List, ListEntry, Page} from "../core/types.js" */
+
+const COLUMNS = [
+  { label: "Address or range", name: "who" },
+  { label: "Reason", name: "why" },
+  { label: "Added", name: "since numeric" },
+  { label: "Ends in", name: "ends numeric" },
+];
+
+/**
+ * Returns the search box, the table and its footer.
+ * @param {Context} context
+ * @param {() => List} latest
+ */
+export function entriesOf({ live, route, signal }, latest) {
+  const body = h("div", { id: "entries" });
+  const footer = h("footer");
+  const isAimedAt = watchAim(body);
+  const pager = new Pager(reload);
+  let search = route.params.get("q") ?? "";
+  /** It lags behind the poll while someone aims at it. @type {Page<ListEntry> | undefined} */
+  let shown;
+  let asked = true;
+  /** What was removed here. A row keeps its place, so that a second click cannot hit its neighbour. */
+  const removed = new Set();
+  /** @type {Poll<Page<ListEntry>>} */
+  const poll = new Poll({ signal, every: 5000, read, done });
+
+  /** @returns {Promise<Page<ListEntry>>} */
+  async function read() {
+    /** @type {Page<ListEntry>} */
+    const page = await get(path`lists/${latest().name}/entries`, { q: toRange(search), ...pager.query });
+    return page.items.length === 0 && pager.retreat() ? read() : page;
+  }
+
+  function done() {
+    if (asked && poll.error) poll.value = undefined;
+    if (asked) shown = poll.value;
+    asked = false;
+    draw();
+  }
+
+  function reload() {
+    asked = true;
+    poll.now();
+  }
+
+  /**
+   * @param {ListEntry} entry
+   * @param {boolean} writable
+   */
+  function row(entry, writable) {
+    const { prefix, reason, since, expires_at } = entry;
+    const gone = removed.has(prefix) && !poll.value?.items.some((each) => each.prefix === prefix);
+    const ends = gone ? "Removed" : expires_at ? left(expires_at) : "Never";
+    const cells = [rangeLink(prefix), reason && h("div", "", foreign(reason, "clip")), ago(since), ends];
+    const onclick = () => {
+      removed.add(prefix);
+      removeListing(live, latest(), entry);
+    };
+    return h(
+      "tr",
+      { "data-key": prefix, class: gone && "gone" },
+      COLUMNS.map(({ name, label }, i) => h("td", { class: name, "data-label": label }, cells[i])),
+      writable &&
+        h("td", "act", !gone && h("button", { class: "small", "aria-label": `Remove ${prefix}`, onclick }, "Remove")),
+    );
+  }
+
+  /** @param {Page<ListEntry>} page */
+  function table({ items }) {
+    const writable = live.canWrite && !latest().read_only;
+    if (items.length === 0) {
+      if (search) return empty("No entry matches", `Nothing on this list overlaps ${toRange(search)}.`);
+      return empty("This list is empty", writable && "Add an entry, import a file or subscribe to a URL.");
+    }
+    const head = COLUMNS.map(({ name, label }) => h("th", name, label));
+    const rows = items.map((entry) => row(entry, writable));
+    const action = writable && h("th", "act", h("span", "unseen", "Action"));
+    return h("table", "bans listed", h("thead", "", h("tr", "", head, action)), h("tbody", "", rows));
+  }
+
+  function draw() {
+    if (asked) return;
+    if (!isAimedAt()) shown = poll.value;
+    patch(body, h("div", "", live.link !== "down" && problem(poll.error)), shown && table(shown));
+    patch(footer, pager.controls(shown));
+  }
+
+  const box = searchBox({
+    label: "Address or range",
+    value: search,
+    signal,
+    onChange: (text) => {
+      search = text;
+      saveParams({ q: search });
+      pager.reset();
+      reload();
+    },
+  });
+  body.append(empty("Loading…"));
+  live.on("tick", signal, draw);
+  live.on("news", signal, () => poll.soon());
+  live.on("write", signal, () => poll.now());
+  return { box, body, footer };
+}

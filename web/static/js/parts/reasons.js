@@ -1,0 +1,63 @@
+// The cards that say why a client or a range is refused, or allowed.
+
+import { foreign, h } from "../core/dom.js";
+import { ago, dayAndTime, left, number } from "../core/format.js";
+import { removeListing } from "./listings.js";
+import { whyReadOnly } from "./lists.js";
+import { button, facts, listLink, rangeLink } from "./widgets.js";
+
+/** @import {Child} from "../core/dom.js" */
+/** @import {Live} from "../core/live.js" */
+/** @import {Reason} from "../core/types.js" */
+
+/** @type {Record<string, string>} */
+const CAUSES = {
+  rule: "Banned by a rule",
+  admin: "Banned by an operator",
+  list: "On a deny list",
+  limit: "Over a limit",
+  config: "Refused by the config",
+};
+const TONES = { refuses: "bad", allows: "good", overruled: "" };
+
+/**
+ * The way to take an entry off its list, or why there is none.
+ * @param {Live} live
+ * @param {Reason} reason
+ */
+function remedy(live, { list: name, prefix, reason, expires_at }) {
+  const list = live.lists.find((each) => each.name === name);
+  if (!live.canWrite || !list || !prefix) return null;
+  if (list.read_only) return h("span", "muted", whyReadOnly(list));
+  const label = list.action === "allow" ? `Stop allowing ${prefix}` : `Remove ${prefix}`;
+  return button(label, () => removeListing(live, list, { prefix, reason, expires_at }));
+}
+
+/**
+ * @param {Live} live
+ * @param {Reason} cause
+ * @param {keyof typeof TONES} effect
+ */
+export function reasonCard(live, cause, effect) {
+  const { source, reason, table, list, prefix, frontend, since, expires_at, sliding, refused } = cause;
+  const ifAway = sliding || source === "limit" ? ", if it keeps away" : "";
+  const title = effect === "allows" ? "On an allowlist" : (CAUSES[source] ?? source);
+  /** @type {[string, Child][]} */
+  const pairs = [
+    ["List", list && listLink(list, prefix)],
+    ["Entry", prefix && rangeLink(prefix)],
+    ["Since", since && `${dayAndTime(since)} (${ago(since)})`],
+    ["Ends", expires_at ? `in ${left(expires_at)}${ifAway}` : "Never"],
+    ["Refused", refused !== undefined && number(refused)],
+    ["Table", table],
+    ["Frontend", frontend],
+  ];
+  return h(
+    "section",
+    // Keyed, so that a button never comes to stand for another entry under the focus.
+    { class: `panel verdict ${TONES[effect]}`, "data-key": list && `${list} ${prefix}` },
+    h("div", "heading", h("h2", "", title, effect === "overruled" && ", without effect"), remedy(live, cause)),
+    h("p", "", foreign(reason, source === "admin" || source === "list" ? undefined : "code")),
+    facts(pairs),
+  );
+}

@@ -1,0 +1,51 @@
+// The fields that say for how long a client is banned or allowed, and why.
+
+import { field, select, textInput } from "./widgets.js";
+
+/** @typedef {{ttl?: string, reason?: string}} Terms */
+
+/** @type {[string, string][]} */
+const DURATIONS = [
+  ["10m", "10 minutes"],
+  ["1h", "1 hour"],
+  ["24h", "24 hours"],
+  ["7d", "7 days"],
+  ["permanent", "Permanent"],
+  ["custom", "Another duration…"],
+];
+
+/** @param {string} ttl */
+export const lengthWords = (ttl) => (ttl === "permanent" ? "permanently" : `for ${ttl}`);
+
+/** The duration starts as permanent, which is a list's default. */
+export function termsFields() {
+  const reason = textInput("reason", { maxlength: 500, placeholder: "Optional", autocapitalize: null });
+  const custom = textInput("ttl", { placeholder: "90s, 1h30m, 30d" });
+  const customField = field("How long", custom);
+  customField.hidden = true;
+  let chosen = false;
+  const duration = select("Duration", DURATIONS, "permanent", (value) => {
+    chosen = value !== "";
+    custom.required = value === "custom";
+    customField.hidden = !custom.required;
+  });
+  const byPolicy = new Option("", "");
+  return {
+    fields: [field("Duration", duration), customField, field("Reason", reason)],
+    /** @returns {Terms} */
+    read: () => ({
+      ttl: (custom.required ? custom.value.trim() : duration.value) || undefined,
+      reason: reason.value.trim() || undefined,
+    }),
+    /**
+     * Offers a table's policy as the default, or withdraws it. A duration that was chosen stays.
+     * @param {string | undefined} label
+     */
+    offerPolicy(label) {
+      byPolicy.text = label ?? "";
+      if (!label) byPolicy.remove();
+      else if (!byPolicy.parentNode) duration.prepend(byPolicy);
+      if (!chosen) duration.value = label ? "" : "permanent";
+    },
+  };
+}

@@ -1,0 +1,88 @@
+// The webhook that is told of bans and unbans.
+
+import { call } from "../core/api.js";
+import { foreign, h } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { ask, tell } from "./dialog.js";
+import { toast, toastFailure } from "./toast.js";
+import { empty, facts, field, keyedButton, panel, problem, tag, textInput } from "./widgets.js";
+
+/** @import {Live} from "../core/live.js" */
+/** @import {Webhook} from "../core/types.js" */
+
+/** @param {string} secret */
+function showSecret(secret) {
+  const input = textInput("generated", { class: "code", readonly: true, value: secret });
+  input.onfocus = () => input.select();
+  const hint = "Copy it now: it is not shown again. The receiver checks each message's signature with it.";
+  tell("The webhook is set", [field("Its secret", input, hint)]);
+}
+
+/** @param {Live} live */
+function askToSet(live) {
+  const url = textInput("url", { type: "url", required: true, placeholder: "https://example.com/hook" });
+  const secret = textInput("secret", { minlength: 16, maxlength: 256, placeholder: "Generate one" });
+  ask({
+    title: "Set the webhook",
+    body: [
+      field("URL", url, "Bans and unbans are posted to it in batches. A Slack incoming webhook works."),
+      field("Secret", secret, "16 to 256 characters that sign each message."),
+    ],
+    confirm: "Save",
+    action: async () => {
+      /** @type {Webhook} */
+      const set = await call("PUT", "webhook", { body: { url: url.value.trim(), secret: secret.value || undefined } });
+      if (set.secret) showSecret(set.secret);
+      else toast("The webhook is set.");
+      live.refresh();
+    },
+  });
+}
+
+/** @param {Live} live */
+const askToRemove = (live) =>
+  ask({
+    title: "Remove the webhook?",
+    body: [h("p", "", "Nothing more is sent, and its URL and secret are forgotten.")],
+    confirm: "Remove",
+    danger: true,
+    action: async () => {
+      await call("DELETE", "webhook");
+      toast("The webhook is removed.");
+      live.refresh();
+    },
+  });
+
+/** @param {Live} live */
+const test = (live) =>
+  call("POST", "webhook/test")
+    .then(() => toast("The receiver took the test message."), toastFailure)
+    .finally(() => live.refresh());
+
+/**
+ * @param {Live} live
+ * @param {{value?: Webhook, error: string}} latest
+ */
+export function webhookPanel(live, { value: webhook, error }) {
+  if (!webhook) return panel("Webhook", [], problem(error) || empty("Loading…"));
+  if (!webhook.enabled) {
+    const set = live.canWrite && keyedButton("Set a webhook…", () => askToSet(live));
+    return panel("Webhook", [set], empty("No webhook is set", "One tells a URL of each ban and unban."));
+  }
+  const actions = [
+    keyedButton("Test", () => test(live)),
+    keyedButton("Change…", () => askToSet(live)),
+    keyedButton("Remove…", () => askToRemove(live)),
+  ];
+  return panel(
+    "Webhook",
+    [webhook.error ? tag("Failing", "bad solid") : tag("On", "good"), ...(live.canWrite ? actions : [])],
+    problem(webhook.error ?? ""),
+    facts([
+      ["Sends to", foreign(webhook.url, "code")],
+      ["Events delivered", number(webhook.delivered)],
+      ["Waiting", number(webhook.queued)],
+      ["Dropped", number(webhook.dropped)],
+    ]),
+  );
+}
