@@ -20,12 +20,13 @@ export function banLength({ mode, duration }, expire) {
  * @param {BanPolicy} policy
  * @param {string} [expire] The table's, if it is known.
  */
-export function policyWords(policy, expire = "the table's expiry") {
-  const { mode, escalation, memory } = policy;
-  if (!escalation?.length) return `Clients are banned ${banLength(policy, expire)}.`;
-  const steps = escalation.map((step) => (isEndless(step) ? "for good" : step)).join(", then ");
+export function policyWords({ mode, duration, escalation, memory }, expire = "as long as the table's expiry") {
   const from = mode === "fixed" ? "" : ", counted from the last attempt";
-  return `A rule's bans last ${steps}${from}. Each ${memory || "1d"} without a ban forgives one.`;
+  const lasts = (/** @type {string} */ length) => (isEndless(length) ? "are permanent" : `last ${length}${from}`);
+  if (!escalation?.length) return `Bans ${lasts(duration || expire)}.`;
+  const steps = escalation.map((step) => (isEndless(step) ? "ever" : step)).join(", then ");
+  const others = duration ? ` Operators' bans ${lasts(duration)}.` : "";
+  return `Rules ban for ${steps}${from}. One offence is forgiven after ${memory || "1d"} without a ban.${others}`;
 }
 
 /**

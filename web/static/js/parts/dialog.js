@@ -32,6 +32,7 @@ export function ask({ title, body, confirm, danger, wide, action }) {
     } catch (error) {
       if (dialog.open) patch(failure, problem(detailOf(error)));
       else toastFailure(error);
+      failure.scrollIntoView({ block: "nearest" });
     }
     submit.ariaDisabled = null;
   }

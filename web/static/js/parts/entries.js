@@ -116,6 +116,7 @@ export function entriesOf({ live, route, signal }, latest) {
   body.append(empty("Loading…"));
   live.on("tick", signal, draw);
   live.on("news", signal, () => poll.soon());
-  live.on("write", signal, () => poll.now());
+  // The write may have been the list's deletion.
+  live.on("write", signal, () => live.lists.some(({ name }) => name === latest().name) && poll.now());
   return { box, body, footer };
 }

@@ -184,7 +184,7 @@ export function eventRow(event, { dated, withTable }) {
   const many = event.count ? entries(event.count) : "";
   const link = event.list ? rangeLink : clientLink;
   const subject = words.subject ?? (event.key ? link(event.key) : many);
-  const onList = event.type === "unban" || event.type === "disallow" ? "off list " : "on list ";
+  const onList = event.actor && ["unban", "disallow"].includes(event.type) ? "off list " : "on list ";
   const details = (words.details ?? []).filter(Boolean);
   return h(
     "li",

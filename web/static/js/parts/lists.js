@@ -9,7 +9,7 @@ import { toast } from "./toast.js";
 import { field, select, textInput } from "./widgets.js";
 
 /** @import {Live} from "../core/live.js" */
-/** @import {List} from "../core/types.js" */
+/** @import {List, Page} from "../core/types.js" */
 
 /** @type {[string, string][]} */
 const ACTIONS = [
@@ -39,7 +39,9 @@ export function askToCreateList(live) {
       const name = input.value;
       if (live.lists.some((list) => list.name === name)) throw new Error(`There is a list ${name} already.`);
       await call("POST", path`lists/${name}/entries`, { query: { action: kind.value }, body: { items: [] } });
-      live.lists = [...live.lists, await get(path`lists/${name}`)];
+      /** @type {Page<List>} */
+      const { items } = await get("lists");
+      live.lists = items;
       live.refresh();
       location.hash = listHref(name);
     },

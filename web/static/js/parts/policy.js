@@ -11,6 +11,7 @@ import { field, select, textInput } from "./widgets.js";
 /** @import {Live} from "../core/live.js" */
 /** @import {BanPolicy, Table} from "../core/types.js" */
 
+const MODE_LABEL = "If a banned client keeps trying";
 /** @type {[string, string][]} */
 const MODES = [
   ["sliding", "Each attempt restarts its ban (sliding)"],
@@ -22,7 +23,7 @@ const MODES = [
  * @param {Table} table
  */
 export function askForPolicy(live, { name, expire, ban_policy: present }) {
-  const mode = select("Mode", MODES, present.mode ?? "sliding", draw);
+  const mode = select(MODE_LABEL, MODES, present.mode ?? "sliding", draw);
   const duration = textInput("duration", { value: present.duration, placeholder: `The table's expiry (${expire})` });
   const steps = textInput("escalation", { value: present.escalation?.join(", "), placeholder: "The same each time" });
   const memory = textInput("memory", { value: present.memory, placeholder: "1d" });
@@ -31,6 +32,7 @@ export function askForPolicy(live, { name, expire, ban_policy: present }) {
     memory,
     "This long without a ban takes a client one step back.",
   );
+  const durationHint = h("span");
   const outcome = h("p", { class: "note", role: "status" });
 
   /** @returns {BanPolicy} */
@@ -43,6 +45,7 @@ export function askForPolicy(live, { name, expire, ban_policy: present }) {
   function draw() {
     const policy = entered();
     memoryField.hidden = !policy.escalation;
+    patch(durationHint, "Such as 10m, 1d or permanent.", policy.escalation && " Rules follow the steps below instead.");
     patch(outcome, h("strong", "", policyWords(policy, expire)), " Present bans keep their length.");
   }
 
@@ -51,8 +54,8 @@ export function askForPolicy(live, { name, expire, ban_policy: present }) {
   ask({
     title: `Ban policy of ${name}`,
     body: [
-      field("If a banned client keeps trying", mode),
-      field("A ban lasts", duration, "Such as 10m, 1d or permanent."),
+      field(MODE_LABEL, mode),
+      field("A ban lasts", duration, durationHint),
       field(
         "Longer bans for repeat offenders",
         steps,

@@ -1,6 +1,6 @@
 // The dialog of every import: it previews first, and applies only what was previewed.
 
-import { get } from "../core/api.js";
+import { detailOf, get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
@@ -26,11 +26,14 @@ async function withProgress(place, target, work) {
   const poll = new Poll({ signal: running.signal, every: PROGRESS_MS, read: () => get("status"), done: draw });
   function draw() {
     const progress = poll.value?.import;
-    patch(place, progress?.target === target ? progressBar(progress) : h("p", "muted", "Working…"));
+    patch(place, progressBar(progress?.target === target ? progress : undefined));
   }
   draw();
+  place.scrollIntoView({ block: "nearest" });
   try {
     return await work;
+  } catch (error) {
+    throw new Error(detailOf(error).replace("include_private takes it", "tick the box to take it"));
   } finally {
     running.abort();
     patch(place);

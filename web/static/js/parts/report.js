@@ -9,13 +9,15 @@ import { bar } from "./widgets.js";
 /** @type {Record<string, string>} */
 const UNITS = { receiving: "bytes", reading: "lines", saving: "entries" };
 
-/** @param {ImportProgress} progress */
-export function progressBar({ target, stage, done, total }) {
+/** @param {ImportProgress | undefined} progress Without it, the import has yet to show in the status. */
+export function progressBar(progress) {
+  if (!progress) return h("div", "progress", h("span", "", "Working…"), bar(0, ""));
+  const { target, stage, done, total } = progress;
   const amount = `${number(done)}${total ? ` of ${number(total)}` : ""} ${UNITS[stage] ?? ""}`;
   return h(
     "div",
     "progress",
-    h("span", "", `Importing into ${target}: ${stage} ${amount}`),
+    h("span", "", `Import into ${target}: ${stage} ${amount}`),
     bar(total && done / total, ""),
   );
 }

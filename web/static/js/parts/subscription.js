@@ -75,7 +75,7 @@ export function subscriptionPanel(live, { name, action, subscription }) {
   const { url, interval, include_private, fetched_at, next_fetch, error } = subscription;
   const privateRanges = action === "deny" && (include_private ? "Denied too" : "Skipped");
   return panel(
-    "Subscription",
+    `Subscription of ${name}`,
     [
       error ? tag("Failing", "bad solid") : tag("Healthy", "good"),
       live.canWrite && button("Refresh", () => refresh(live, name)),

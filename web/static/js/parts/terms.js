@@ -1,5 +1,6 @@
 // The fields that say for how long a client is banned or allowed, and why.
 
+import { span } from "../core/format.js";
 import { field, select, textInput } from "./widgets.js";
 
 /** @typedef {{ttl?: string, reason?: string}} Terms */
@@ -15,7 +16,10 @@ const DURATIONS = [
 ];
 
 /** @param {string} ttl */
-export const lengthWords = (ttl) => (ttl === "permanent" ? "permanently" : `for ${ttl}`);
+export function lengthWords(ttl) {
+  if (ttl === "permanent") return "permanently";
+  return `for ${/^\d{3,}s$/.test(ttl) ? span(Number.parseInt(ttl, 10) * 1000) : ttl}`;
+}
 
 /** The duration starts as permanent, which is a list's default. */
 export function termsFields() {

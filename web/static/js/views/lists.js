@@ -112,11 +112,14 @@ export function listsView(context) {
   }
 
   function draw() {
-    wanted ||= (live.lists.find(({ action }) => action === "deny") ?? live.lists[0])?.name ?? "";
-    const chosen = live.lists.find(({ name }) => name === wanted);
+    const named = live.lists.find(({ name }) => name === wanted);
+    const chosen = route.argument
+      ? named
+      : (named ?? live.lists.find(({ action }) => action === "deny") ?? live.lists[0]);
+    wanted = chosen?.name ?? route.argument;
     patch(nav, choices(live.lists, chosen));
     patch(importing, live.status?.import && progressBar(live.status.import));
-    const shape = JSON.stringify([live.lists.length > 0, chosen?.action]);
+    const shape = JSON.stringify([live.lists.length > 0, chosen?.name, chosen?.action]);
     if (shape === shownShape) return;
     shownShape = shape;
     detail.abort();
