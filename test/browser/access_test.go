@@ -3,6 +3,7 @@
 package browser
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+
+	"stickler/test/internal/harness"
 )
 
 func TestLinkSignsInAndLeavesNoToken(t *testing.T) {
@@ -49,6 +52,10 @@ func TestReadOnlyRoleIsOfferedNoWrite(t *testing.T) {
 	}
 	wantVerdicts(t, s, "127.0.0.2", 3, "ok ok 403")
 	wantVerdicts(t, s, "127.0.0.3", 1, "ok")
+	s.Call(http.MethodPut, "lists/denylist/entries/127.0.0.2?action=deny", "").Want(http.StatusOK)
+	s.Call(http.MethodPut, "lists/denylist/entries/192.0.2.0/24", "").Want(http.StatusOK)
+	receiver := harness.Origins(t, "ok")[0]
+	s.Call(http.MethodPut, "webhook", `{"url": "http://`+receiver.Address+`"}`).Want(http.StatusOK)
 	p := signedIn(t, s, strings.TrimSpace(string(token)))
 	p.see("header", "Read-only")
 
@@ -62,15 +69,22 @@ func TestReadOnlyRoleIsOfferedNoWrite(t *testing.T) {
 	wantButtons("Passed", "Denied", "Rejected", "Pause")
 	p.open("Blacklist")
 	p.see("#blacklist", "127.0.0.2")
-	wantButtons("Client", "Refused", "Banned", "Last seen", "Ends in")
+	wantButtons("Export…", "Client", "Refused", "Banned", "Last seen", "Ends in")
 	p.click("#blacklist a", "127.0.0.2")
 	p.see("#client", "Banned by a rule")
+	p.see("#client", "On a deny list")
+	wantButtons()
+	p.open("Lists")
+	p.see("#entries", "192.0.2.0/24")
+	wantButtons("Export…")
+	p.click("#entries a", "192.0.2.0/24")
+	p.see("#range", "On a deny list")
 	wantButtons()
 	p.open("Thresholds")
 	p.fill("[name=value]", "1")
 	p.see("#forecast", "1 would catch 1 of 1")
 	wantButtons()
 	p.open("Health")
-	p.see("#health", "Storage")
+	p.see("#health", "Events delivered")
 	wantButtons()
 }

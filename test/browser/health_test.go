@@ -5,9 +5,11 @@ package browser
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"stickler/test/internal/harness"
 )
@@ -89,4 +91,40 @@ backend pool
 			t.Errorf("a panel is cut off in a window %d pixels wide", width)
 		}
 	}
+}
+
+func TestWebhookIsSetTestedAndRemoved(t *testing.T) {
+	t.Parallel()
+	var broken atomic.Bool
+	receiver := harness.NewOrigin(t, "receiver", func(w http.ResponseWriter, _ *http.Request) {
+		if broken.Load() {
+			w.WriteHeader(http.StatusGone)
+		}
+	})
+	s := serve(t)
+	p := signedIn(t, s, s.Token)
+	p.open("Health")
+	p.click("button", "Set a webhook")
+	p.fill("dialog [name=url]", "http://"+receiver.Address+"/hook"+kb.Enter)
+	p.see("dialog", "it is not shown again")
+	if secret := eval[string](p, `document.querySelector("[name=generated]").value`); len(secret) < 16 {
+		t.Errorf("the secret shown is %q", secret)
+	}
+	p.click("dialog button", "Close")
+	p.seeNo("dialog", "")
+
+	const panel = "[aria-label=Webhook] "
+	p.click(panel+"button", "Test")
+	p.see("#toasts", "The receiver took the test message")
+	broken.Store(true)
+	p.excuse(`/webhook/test .* 502`)
+	p.click(panel+"button", "Test")
+	p.see("#toasts .failed", "410")
+
+	p.click(panel+"button", "Remove")
+	p.click("dialog button", "Remove")
+	p.see(panel, "No webhook is set")
+	p.open("Audit")
+	p.see("#history li:first-child", "Webhookremoved")
+	p.see("#history li:last-child", "sends to http://"+receiver.Address)
 }

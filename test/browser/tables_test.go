@@ -34,12 +34,12 @@ func TestPlainRateLimitShowsWhoIsOverIt(t *testing.T) {
 
 	p.see(`#talkers [data-key="127.0.0.2"]:has(.bar.bad)`, "3 / 2Over")
 	p.see(`#talkers [data-key="127.0.0.3"]:has(.bar.warn):not(:has(.tag))`, "2 / 2")
-	p.seeNo("#talkers button, .check", "")
+	p.seeNo(".check", "")
 	p.see(".headlines div", "Over the limit1http_req_rate > 2")
 
 	p.open("Blacklist")
-	p.see("#blacklist", "To ban, store gpc0")
-	p.seeNo("main button, main input", "")
+	p.see("#blacklist", "To ban here, store gpc0")
+	p.seeNo("main input, #policy", "")
 
 	p.lookUp("127.0.0.2")
 	p.see("#client", "Over a limit")

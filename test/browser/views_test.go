@@ -143,6 +143,7 @@ func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 		}
 	}
 	visit("Blacklist", "This config has no stick table")
+	visit("Lists", "There are no lists yet")
 	visit("Thresholds", "This config has no thresholds")
 	visit("History", "Nothing has happened yet")
 	visit("Audit", "Nobody has changed anything")
@@ -156,10 +157,11 @@ func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 	s.Restart()
 	wantVerdicts(t, s, "127.0.0.2", 2, "ok ok")
 	p.see(`#talkers [data-key="127.0.0.2"]`, "2 / 8")
-	p.see("footer", "Rates does not store gpc0")
-	p.seeNo("#talkers button", "")
+	p.see("footer", "A click bans for 1h, on the list denylist")
 	visit("Thresholds", "8 catches 0 of 1")
 	visit("Health", "conn_cnt, http_req_cnt")
+	s.Call(http.MethodPut, "lists/"+strings.Repeat("long", 16)+"/entries/2001:db8:aaaa:bbbb:cccc:dddd::/96?action=deny", "").Want(http.StatusOK)
+	visit("Lists", "2001:db8:aaaa")
 }
 
 func TestThemeFollowsTheSystemUntilSwitched(t *testing.T) {

@@ -1,0 +1,168 @@
+//go:build browser
+
+package browser
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"stickler/api"
+	"stickler/test/internal/harness"
+)
+
+// paste puts text in the import dialog at once, as typing it would take long.
+func (p *page) paste(text string) {
+	p.t.Helper()
+	p.focus("dialog textarea")
+	eval[bool](p, `(document.activeElement.select(), document.execCommand("insertText", false, $1))`, text)
+}
+
+func wantEntries(t *testing.T, s *harness.Stickler, list string, want int) {
+	t.Helper()
+	if got := harness.Fetch[api.List](s.Admin, "lists/"+list).Entries; got != want {
+		t.Fatalf("%s has %d entries, want %d", list, got, want)
+	}
+}
+
+func TestImportIsPreviewedAsTextAndThenApplied(t *testing.T) {
+	t.Parallel()
+	const line, reason = `<img/src=x/id=planted>`, "<b id=planted>\u202egnp.exe"
+	s := serve(t)
+	s.Call(http.MethodPut, "lists/denylist/entries/192.0.2.0/24?action=deny", "").Want(http.StatusOK)
+	p := signedIn(t, s, s.Token)
+	staysText := func() {
+		t.Helper()
+		if eval[bool](p, `!!document.querySelector("#planted") || document.body.textContent.includes("\u202e")`) {
+			t.Error("a file's text became markup, or kept its bidi override")
+		}
+	}
+	p.open("Lists")
+	p.click("button", "Import")
+	p.excuse(`/lists/denylist.* 400`)
+	p.paste("<!DOCTYPE html><html><body>Not found</body></html>")
+	p.click("dialog button", "Preview")
+	p.see("dialog [role=alert]", "HTML")
+
+	p.paste("198.51.100.0/24 # " + reason + "\n" + line + "\n127.0.1.0/24\n")
+	p.click("dialog button", "Preview")
+	p.see("dialog .figures", "Added1Changed0Removed1Skipped2")
+	p.see("dialog li", "Line 2"+line)
+	p.see("dialog li", "Line 3127.0.1.0/24")
+	p.see("dialog li", "192.0.2.0/24")
+	staysText()
+	p.click("dialog [name=include_private]", "")
+	p.see("dialog .figures", "Added2Changed0Removed1Skipped1")
+	wantEntries(t, s, "denylist", 1)
+
+	p.click("dialog button", "Import")
+	p.see("#toasts", "2 added, 0 changed, 1 removed, 1 line skipped")
+	p.see("#entries bdi", `<b id=planted>\u{202E}gnp.exe`)
+	staysText()
+	wantVerdicts(t, s, "127.0.1.2", 1, "reset")
+
+	p.click("button", "Export")
+	p.see("dialog a", "CSV")
+	for format, want := range map[string]string{"Text": "\n198.51.100.0/24", "CSV": "198.51.100.0/24,", "JSON": `"198.51.100.0/24"`} {
+		if got := eval[string](p, `fetch(`+matches+`[0].href).then(r => r.text())`, "dialog a[download]", format); !strings.Contains(got, want) {
+			t.Errorf("the export as %s lacks %q:\n%s", format, want, got)
+		}
+	}
+}
+
+// A page that read the file as text would spoil its UTF-16.
+func TestChosenFileIsSentAsItIs(t *testing.T) {
+	t.Parallel()
+	lines := []string{"\ufeff"}
+	for i := range 60 {
+		lines = append(lines, fmt.Sprintf("198.18.%d.0/24 # café\r\n", i))
+	}
+	content, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(strings.Join(lines, ""))))
+	file := filepath.Join(t.TempDir(), "list.txt")
+	if err == nil {
+		err = os.WriteFile(file, content, 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := serve(t)
+	s.Call(http.MethodPut, "lists/denylist/entries/192.0.2.1?action=deny", "").Want(http.StatusOK)
+	p := signedIn(t, s, s.Token)
+	p.open("Lists")
+	p.click("button", "Import")
+	p.paste("192.0.2.2")
+	p.click("dialog button", "Preview")
+	p.see("dialog button", "Import")
+
+	// The preview of the text does not stand for the file.
+	p.do(chromedp.SetUploadFiles("dialog [type=file]", []string{file}))
+	p.click("dialog button", "Preview")
+	p.see("dialog .figures", "Added60")
+	p.click("dialog button", "Import")
+	p.see("footer", "1–50 of 60")
+	p.see("#entries bdi", "café")
+	p.click("button", "Next")
+	p.see("#entries tbody tr:first-child", "198.18.50.0/24")
+	p.fill("main [type=search]", "198.18.7.7")
+	p.see("#entries tbody tr:only-child", "198.18.7.0/24")
+}
+
+func TestHAProxyDumpMovesIntoTheTable(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	p := signedIn(t, s, s.Token)
+	p.open("Blacklist")
+	p.click("button", "Import")
+	p.paste("# table: Abuse, type: ip, size:102400, used:1\n0x55d0c8a1e2f0: key=127.0.0.2 use=0 exp=600000 gpc0=1 http_req_rate(10000)=12\n")
+	p.click("dialog button", "Preview")
+	p.see("dialog .figures", "Added1")
+	p.click("dialog button", "Import")
+	p.await(`/\b(9|10)m/.test(document.querySelector($1)?.textContent)`, `#blacklist [data-key="127.0.0.2"] .ends`)
+	wantVerdicts(t, s, "127.0.0.2", 1, "reset")
+}
+
+func TestSubscriptionShowsItsFailureAndKeepsItsEntries(t *testing.T) {
+	t.Parallel()
+	var broken atomic.Bool
+	source := harness.NewOrigin(t, "source", func(w http.ResponseWriter, _ *http.Request) {
+		if broken.Load() {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+		_, _ = io.WriteString(w, "198.51.100.0/24\n203.0.113.0/24\n") // the preview shows whether it arrived
+	})
+	s := serve(t)
+	s.Call(http.MethodPut, "lists/drop/entries/192.0.2.1?action=deny", "").Want(http.StatusOK)
+	p := signedIn(t, s, s.Token)
+	p.open("Lists")
+	p.click("button", "Subscribe")
+	p.fill("dialog [name=url]", "http://"+source.Address+"/drop.txt"+kb.Enter)
+	p.see("dialog .figures", "Added2Changed0Removed1")
+	p.click("dialog button", "Subscribe")
+	p.see("#lists", "read-only while it is subscribed")
+	p.see("#entries", "203.0.113.0/24")
+	p.seeNo("#entries button", "")
+
+	broken.Store(true)
+	p.excuse(`/refresh .* 502`)
+	p.click("button", "Refresh")
+	p.see(".choices", "Failing")
+	p.see("#lists [role=alert]", "The last good list stays")
+
+	p.click("button", "Unsubscribe")
+	p.click("dialog button", "Unsubscribe")
+	p.see("#entries button", "Remove")
+	wantEntries(t, s, "drop", 2)
+	p.open("History")
+	p.choose("Type of event", "list")
+	p.see("#history [data-type=list]", "not fetched")
+}
