@@ -120,6 +120,8 @@ func TestWebhookIsSetTestedAndRemoved(t *testing.T) {
 	p.excuse(`/webhook/test .* 502`)
 	p.click(panel+"button", "Test")
 	p.see("#toasts .failed", "410")
+	p.see("#alerts .warn", "the webhook is failing") // it moves the page, so no click may come before it
+	p.see(panel+".tag", "Failing")
 
 	p.click(panel+"button", "Remove")
 	p.click("dialog button", "Remove")

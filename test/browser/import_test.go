@@ -156,6 +156,7 @@ func TestSubscriptionShowsItsFailureAndKeepsItsEntries(t *testing.T) {
 	p.excuse(`/refresh .* 502`)
 	p.click("button", "Refresh")
 	p.see(".choices", "Failing")
+	p.see("#alerts .warn", "500") // it moves the page, so no click may come before it
 	p.see("#lists [role=alert]", "The last good list stays")
 
 	p.click("button", "Unsubscribe")
