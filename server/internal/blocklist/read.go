@@ -128,7 +128,7 @@ func (r *reader) noEntries() error {
 	} else if first.Reason == NotAnAddress {
 		wayOut = `; put the address first on each line, or in a column headed "address"`
 	}
-	return fmt.Errorf("the file has no entries, and %d skipped lines such as line %d, %q: %s%s", r.Skipped, first.Line, first.Text, first.Reason, wayOut)
+	return fmt.Errorf("the file has no entries (lines skipped: %d); see line %d, %q: %s%s", r.Skipped, first.Line, first.Text, first.Reason, wayOut)
 }
 
 // offer hands on the entry that a line's text gave, unless there is a reason not to.

@@ -75,13 +75,16 @@ func (c *Controller) addToList(ctx context.Context, name, action string, entries
 	if l.List = l.With(entries); l.Len() > c.roomFor(name) {
 		return nil, errListsFull
 	}
+	events := l.entryEvents(entries, api.EventBan, api.EventAllow)
 	if l.saved.Updated = present(); l.saved.Version == 0 {
-		l.saved.Version = c.newVersionLocked()
+		if l.saved.Version = c.newVersionLocked(); len(events) == 0 {
+			events = append(events, l.event("created"))
+		}
 	}
 	for i := 0; i < len(entries) && !l.Allows(); i++ {
 		warnings = c.warnOfBan(warnings, entries[i].Prefix)
 	}
-	return warnings, c.saveListLocked(ctx, l, store.Change{Listed: listRows(l.saved.Version, entries)}, l.entryEvents(entries, api.EventBan, api.EventAllow)...)
+	return warnings, c.saveListLocked(ctx, l, store.Change{Listed: listRows(l.saved.Version, entries)}, events...)
 }
 
 const maxWarnings = 20
