@@ -14,14 +14,20 @@ type Time int64
 // Never is later than every other Time.
 const Never Time = math.MaxInt64
 
-var start = time.Now()
+var (
+	start      = time.Now()
+	startNanos = start.UnixNano()
+)
 
 // Uptime is for measuring what may take less than a millisecond.
 func Uptime() time.Duration { return time.Since(start) }
 
 // Now returns the present Time.
-func Now() Time {
-	return Time((start.UnixNano() + int64(Uptime())) / int64(time.Millisecond))
+func Now() Time { return At(Uptime()) }
+
+// At returns the Time of an Uptime, which spares a second reading of the clock.
+func At(uptime time.Duration) Time {
+	return Time((startNanos + int64(uptime)) / int64(time.Millisecond))
 }
 
 // Add returns t moved by d.

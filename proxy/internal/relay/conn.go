@@ -69,6 +69,7 @@ type conn struct {
 	inHead   bool       // part of a head has come
 	served   bool       // a request has been answered
 	deadline clock.Time // for the next head's start or, once it has started, its end
+	finished clock.Time // when the last request ended
 }
 
 // request is the client's side of an exchange.
@@ -76,6 +77,7 @@ type request struct {
 	stream
 	head    http1.Request
 	txn     rules.Transaction
+	started time.Duration // the uptime when it was last free to go to a server
 	verdict *rules.Verdict
 	backend *Backend // nil until the rules have chosen one
 	log     logEntry
@@ -106,14 +108,19 @@ func (c *conn) survive() {
 }
 
 func (c *conn) serveHTTP1(ctx context.Context) {
-	c.setDeadline(cmp.Or(c.front.Timeouts.HTTPRequest, c.front.Timeouts.Client))
+	c.setDeadline(clock.Now(), cmp.Or(c.front.Timeouts.HTTPRequest, c.front.Timeouts.Client))
 
 	var next move
-	step := func() (time.Duration, bool) {
+	step := func() (clock.Time, time.Duration, bool) {
+		c.finished = 0
 		for next = c.wake(); next == nextRequest; {
 			next = c.advance(ctx)
 		}
-		return c.patience(), next == awaitInput
+		now := c.finished // nothing that waits has run since
+		if now == 0 {
+			now = clock.Now()
+		}
+		return now, c.patience(now), next == awaitInput
 	}
 	for next == nextRequest {
 		if err := c.sock.Serve(step); err != nil {
@@ -226,24 +233,24 @@ func (c *conn) rest() move {
 	case !c.inHead:
 		c.inHead = true
 		if limit := c.front.Timeouts.HTTPRequest; limit == 0 || c.served {
-			c.setDeadline(cmp.Or(limit, defaultHeadTimeout))
+			c.setDeadline(clock.Now(), cmp.Or(limit, defaultHeadTimeout))
 		}
 	}
 	return awaitInput
 }
 
-func (c *conn) setDeadline(after time.Duration) {
+func (c *conn) setDeadline(now clock.Time, after time.Duration) {
 	if c.deadline = clock.Never; after != 0 {
-		c.deadline = clock.Now().Add(after)
+		c.deadline = now.Add(after)
 	}
 }
 
 // patience returns how long to wait for input; zero is for ever.
-func (c *conn) patience() time.Duration {
+func (c *conn) patience(now clock.Time) time.Duration {
 	if c.deadline == clock.Never {
 		return 0
 	}
-	left := max(c.deadline.Sub(clock.Now()), time.Millisecond)
+	left := max(c.deadline.Sub(now), time.Millisecond)
 	if quiet := c.front.Timeouts.Client; quiet != 0 {
 		return min(left, quiet)
 	}
@@ -259,11 +266,12 @@ func (c *conn) giveUpWaiting() move {
 
 // finish ends a request and passes on what comes next.
 func (c *conn) finish(next move) move {
-	c.req.txn.End(clock.Now())
+	c.finished = clock.Now()
+	c.req.txn.End(c.finished)
 	c.logEnd()
 	c.served, c.inHead, c.blank = true, false, 0
 	t := &c.front.Timeouts
-	c.setDeadline(cmp.Or(t.HTTPKeepAlive, t.HTTPRequest, t.Client))
+	c.setDeadline(c.finished, cmp.Or(t.HTTPKeepAlive, t.HTTPRequest, t.Client))
 	return next
 }
 

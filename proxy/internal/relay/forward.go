@@ -48,7 +48,7 @@ func (c *conn) forward(ctx context.Context) move {
 
 // relayExchange also reports whether the origin's connection can serve again.
 func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusable bool) {
-	req, start := c.req, clock.Uptime()
+	req := c.req
 	err := c.sendRequest(ctx, x)
 	continued := false
 	if err == nil {
@@ -57,9 +57,11 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 	if err != nil {
 		return c.explainFailure(x, err), false
 	}
-	x.origin.Server.Latency.Observe(clock.Uptime() - start)
-	req.txn.Response(&x.head, clock.Now())
-	c.relay.Watch.Bans(&req.txn)
+	answered := clock.Uptime()
+	x.origin.Server.Latency.Observe(answered - req.started)
+	if req.txn.Response(&x.head, clock.At(answered)) {
+		c.relay.Watch.Bans(&req.txn)
+	}
 	if x.head.Status == 101 {
 		c.tunnel(x)
 		return hangUp, false

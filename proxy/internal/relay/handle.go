@@ -20,10 +20,11 @@ const (
 
 // handle runs the rules for a parsed head and acts on their verdict.
 func (c *conn) handle(ctx context.Context) move {
-	req, totals, now := c.req, &c.relay.Totals, clock.Now()
+	req, totals := c.req, &c.relay.Totals
+	req.started = clock.Uptime()
 	req.body.Reset(&req.head.Head, req.head.Framing)
 	req.head.DropCookies(c.relay.PrivateCookies) // before a rule can copy them elsewhere
-	verdict := c.front.Rules.Request(&req.txn, &c.session, &req.head, now)
+	verdict := c.front.Rules.Request(&req.txn, &c.session, &req.head, clock.At(req.started))
 	c.relay.Watch.Verdict(&req.txn, verdict, false)
 	if req.verdict, req.backend = verdict, nil; verdict.Backend != rules.NoBackend {
 		req.backend = c.front.Backends[verdict.Backend]
@@ -91,6 +92,7 @@ func (c *conn) stall(ctx context.Context) move {
 	if !c.stays(ctx, wait) {
 		return c.finish(hangUp)
 	}
+	req.started = clock.Uptime()
 	return c.act(ctx)
 }
 

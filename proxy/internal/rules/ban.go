@@ -27,6 +27,9 @@ type Ban struct {
 	Method, Host, Path, Agent string
 }
 
+// HasNews is false if TakeBans and TakeSpared have had nothing new since the Transaction began.
+func (t *Transaction) HasNews() bool { return t.hasNews }
+
 // TakeBans returns the bans made since the last call.
 func (t *Transaction) TakeBans() []Ban {
 	bans := t.bans
@@ -57,7 +60,7 @@ func raiseGPC0(t *Transaction, s *slot) uint32 {
 	if r := t.anyRequest(); r != nil {
 		ban.Method, ban.Host, ban.Path, ban.Agent = excerpt(r.Method), excerpt(r.Host), excerpt(r.Path), excerpt(r.Get("user-agent"))
 	}
-	t.bans = append(t.bans, ban)
+	t.bans, t.hasNews = append(t.bans, ban), true
 	return gpc0
 }
 

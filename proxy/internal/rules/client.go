@@ -162,7 +162,7 @@ func (t *Transaction) addForwardFor() {
 // prepareForward finishes with a request that passes.
 func (t *Transaction) prepareForward() {
 	t.addForwardFor()
-	if len(t.front.response)+len(t.backend.response) > 0 {
+	if t.hasResponseRules = len(t.front.response)+len(t.backend.response) > 0; t.hasResponseRules {
 		t.keepRequest()
 	}
 }

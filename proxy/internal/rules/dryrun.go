@@ -111,7 +111,7 @@ func (t *Transaction) appliesInDryRun(rule *Rule, later []*Rule) bool {
 		spared = !t.flags && (!holds || rule.flags == nil)
 	}
 	if spared && t.lenience.Threshold != nil && t.mode == counting && t.spared.Rule == nil {
-		t.spared = t.lenience
+		t.spared, t.hasNews = t.lenience, true
 		t.spared.Rule = culprit
 		t.spared.Threshold.spared.Add(1)
 	}

@@ -62,17 +62,21 @@ type state struct {
 	rule     *Rule // the one that is running
 	mode     mode
 
-	shared      bool // the connection is a proxy's, and carries other clients too
-	anonymous   bool // that proxy has named no client
-	atSocket    bool // "src" means the peer
-	skipsTables bool
-	pending     bool // the connection rules have yet to run for this request's client
-	lenient     bool // dry thresholds read zero
-	flags       bool // a condition has reached an increment
+	shared           bool // the connection is a proxy's, and carries other clients too
+	anonymous        bool // that proxy has named no client
+	atSocket         bool // "src" means the peer
+	skipsTables      bool
+	pending          bool // the connection rules have yet to run for this request's client
+	hasResponseRules bool
+	hasNews          bool // of a ban or a dry run
+	lenient          bool // dry thresholds read zero
+	flags            bool // a condition has reached an increment
 }
 
 func (t *Transaction) begin(f *Frontend, s *Session, now clock.Time) {
-	t.state = state{front: f, backend: noRules, session: s, slots: s.slots, now: now, mode: t.mode}
+	mode := t.mode
+	t.state = state{} // a literal with fields would be built apart and then copied
+	t.front, t.backend, t.session, t.slots, t.now, t.mode = f, noRules, s, s.slots, now, mode
 	t.setClient(s.Source.Addr())
 	for i := range t.slots {
 		slot := &t.slots[i]
@@ -252,14 +256,19 @@ func (t *Transaction) Failed(status int, now clock.Time) {
 }
 
 // Response counts a server's final response and runs its rules, which may edit it.
-func (t *Transaction) Response(response *http1.Response, now clock.Time) {
+// It reports whether there were any.
+func (t *Transaction) Response(response *http1.Response, now clock.Time) (ranRules bool) {
 	if t.now = now; response.Status >= http.StatusBadRequest {
 		t.countInSlots(countersFor(response.Status))
+	}
+	if !t.hasResponseRules {
+		return false
 	}
 	t.response = response
 	t.run(t.backend.response)
 	t.run(t.front.response)
 	t.response = nil
+	return true
 }
 
 // countersFor returns what a server's status raises. As in HAProxy, a failure

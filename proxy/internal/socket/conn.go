@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"stickler/proxy/internal/clock"
 )
 
 var (
@@ -56,7 +58,7 @@ type Conn struct {
 	in, out                  transfer
 	question                 []byte
 	askTimeout               time.Duration
-	step                     func() (time.Duration, bool)
+	step                     Step
 	onInput, onRead, onWrite func(uintptr) bool
 }
 
@@ -83,10 +85,13 @@ func newConn(file pollable) (*Conn, error) {
 	return c, nil
 }
 
+// Step says whether to wait for input, and for how long. now is a fresh reading of the clock.
+type Step func() (now clock.Time, timeout time.Duration, wait bool)
+
 // Serve calls step at once, and again each time input may have arrived, for as
 // long as step asks to wait. step reads with ReadNow until ErrWouldBlock before
 // it does so. It may write, but must not call Read or Close.
-func (c *Conn) Serve(step func() (timeout time.Duration, wait bool)) error {
+func (c *Conn) Serve(step Step) error {
 	c.Reads.disarm()
 	c.step = step
 	return c.raw.Read(c.onInput)
@@ -94,9 +99,9 @@ func (c *Conn) Serve(step func() (timeout time.Duration, wait bool)) error {
 
 func (c *Conn) tryStep(uintptr) (done bool) {
 	c.drained = false
-	timeout, wait := c.step()
+	now, timeout, wait := c.step()
 	if wait {
-		c.Reads.arm(timeout)
+		c.Reads.armFrom(now, timeout)
 	}
 	return !wait
 }
@@ -189,7 +194,14 @@ func (c *Conn) Write(p []byte, timeout time.Duration) error {
 	if c.tls != nil {
 		return c.tls.write(p, timeout)
 	}
-	return c.writeWire(p, timeout)
+	if len(p) == 0 {
+		return nil
+	}
+	n, err := send(c.fd, p)                              // most writes fit
+	if n == len(p) || err != nil && err != unix.EAGAIN { //nolint:errorlint // a bare errno
+		return err
+	}
+	return c.writeWire(p[n:], timeout)
 }
 
 func (c *Conn) writeWire(p []byte, timeout time.Duration) error {

@@ -20,13 +20,15 @@ type Deadline struct {
 
 var longAgo = time.Unix(1, 0)
 
-func (d *Deadline) arm(timeout time.Duration) {
+func (d *Deadline) arm(timeout time.Duration) { d.armFrom(clock.Now(), timeout) }
+
+func (d *Deadline) armFrom(now clock.Time, timeout time.Duration) {
 	if timeout == 0 {
 		d.disarm()
 		return
 	}
 	slack := timeout / 64
-	wanted := clock.Now().Add(timeout)
+	wanted := now.Add(timeout)
 	if d.at <= wanted || d.at > wanted.Add(slack) {
 		d.move(wanted.Add(slack), time.Now().Add(timeout+slack))
 	}

@@ -3,21 +3,23 @@
 package socket
 
 import (
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 // The sockets never block, so these are raw system calls: the scheduler need
-// not hear of them, and no signal interrupts them.
+// not hear of them, and no signal interrupts them. Each return after a system
+// call is mispredicted, so the way to one has few frames: package unix would add one.
 
 func receive(fd int, p []byte) (int, error) {
-	n, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), 0, 0, 0)
+	n, _, errno := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), 0, 0, 0)
 	return result(n, errno)
 }
 
 func send(fd int, p []byte) (int, error) {
-	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
+	n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
 	return result(n, errno)
 }
 
@@ -34,7 +36,7 @@ func receiveAndPeek(fd int, p []byte) (n int, drained bool, err error) {
 	data.SetLen(len(p))
 	message := unix.Msghdr{Iov: &data, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&control))}
 	message.SetControllen(int(unsafe.Sizeof(control)))
-	r, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&message)), 0)
+	r, _, errno := syscall.RawSyscall6(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&message)), 0, 0, 0, 0)
 	n, err = result(r, errno)
 	return n, control.header.Type == unix.TCP_CM_INQ && control.queued == 0, err
 }

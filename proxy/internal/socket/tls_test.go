@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"stickler/proxy/internal/clock"
 	"stickler/test/testcert"
 )
 
@@ -113,7 +114,7 @@ func TestServeDeliversBufferedAndSplitRecords(t *testing.T) {
 	pieces := [][]byte{w.held[:3], w.held[3:60], w.held[60:]}
 	var got strings.Builder
 	var end error
-	check(t, c.Serve(func() (time.Duration, bool) {
+	check(t, c.Serve(func() (clock.Time, time.Duration, bool) {
 		for end = nil; end == nil; {
 			var p [2]byte
 			var n int
@@ -124,7 +125,7 @@ func TestServeDeliversBufferedAndSplitRecords(t *testing.T) {
 			w.Conn.Write(pieces[0])
 			pieces = pieces[1:]
 		}
-		return patience, errors.Is(end, ErrWouldBlock)
+		return clock.Now(), patience, errors.Is(end, ErrWouldBlock)
 	}))
 	if got.String() != "one two three" || !errors.Is(end, io.EOF) {
 		t.Errorf("read %q, then %v", got.String(), end)

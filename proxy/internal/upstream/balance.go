@@ -15,6 +15,7 @@ import (
 type balancer struct {
 	algorithm              config.Algorithm
 	consistent, allBackups bool
+	limited                bool // a server has a maxconn
 
 	// serving take the requests. spare are the backups that are not among them,
 	// for a request that has tried all of serving.
@@ -58,7 +59,7 @@ type demand struct {
 func (b *balancer) regroup(servers []*Server, settings *config.BackendSettings) {
 	b.algorithm, b.consistent, b.allBackups = settings.Balance, settings.ConsistentHash, settings.AllBackups
 	b.serving, b.spare, b.layout, b.candidates, b.maxQueue = nil, nil, nil, nil, 0
-	b.unit = 0
+	b.unit, b.limited = 0, slices.ContainsFunc(servers, func(s *Server) bool { return s.maxConn != 0 })
 	for _, s := range servers {
 		for rest := s.weight; rest != 0; {
 			b.unit, rest = rest, b.unit%rest
@@ -85,7 +86,10 @@ func (b *balancer) regroup(servers []*Server, settings *config.BackendSettings) 
 
 // take holds a place on a server. Without one, full says that waiting may help.
 func (b *balancer) take(want demand) (s *Server, full bool) {
-	from := b.untried(b.serving, want)
+	from := b.serving
+	if want.tried != nil || b.limited {
+		from = b.untried(b.serving, want)
+	}
 	if len(from) == 0 {
 		if from = b.untried(b.spare, want); len(from) == 0 {
 			return nil, false
@@ -93,7 +97,7 @@ func (b *balancer) take(want demand) (s *Server, full bool) {
 			from = from[:1]
 		}
 	}
-	if b.algorithm != config.Source { // whose clients wait for their own server
+	if b.limited && b.algorithm != config.Source { // whose clients wait for their own server
 		if from = slices.DeleteFunc(from, (*Server).full); len(from) == 0 {
 			return nil, true
 		}

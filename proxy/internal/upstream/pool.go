@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"sync"
@@ -26,15 +27,15 @@ type Conn struct {
 	Reused bool
 
 	addr      netip.Addr
-	greeting  greeting
-	idleSince clock.Time
-	retired   bool // guarded by the pool's mutex
+	greeting  *greeting  // nil for none
+	idleSince clock.Time // zero until a sweep finds it idle
+	retired   bool       // guarded by the pool's mutex
 }
 
 // Release hands back a connection whose last exchange ended cleanly.
 func (c *Conn) Release() {
 	s := c.Server
-	c.Reused, c.idleSince = true, clock.Now()
+	c.Reused, c.idleSince = true, 0
 	if s.backend.settings.Load().NoReuse {
 		c.close()
 	} else if surplus := s.pool.put(c); surplus != nil {
@@ -92,7 +93,7 @@ func (p *pool) take(g *greeting) *Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, c := range slices.Backward(p.idle) {
-		if c.greeting == *g {
+		if g == nil || *c.greeting == *g { // a server greets on all of its connections or on none
 			return p.removeLocked(i)
 		}
 	}
@@ -148,8 +149,9 @@ func (p *pool) closeIdle(matches func(*Conn) bool) {
 func (p *pool) sweep() {
 	now := clock.Now()
 	p.closeIdle(func(c *Conn) bool {
-		idle := now.Sub(c.idleSince)
-		return idle >= idleTimeout || c.greeting.proxyVersion != 0 && idle >= privateIdleTimeout
+		c.idleSince = cmp.Or(c.idleSince, now)
+		idle := now.Sub(c.idleSince) + sweepInterval/2
+		return idle >= idleTimeout || c.greeting != nil && c.greeting.proxyVersion != 0 && idle >= privateIdleTimeout
 	})
 }
 

@@ -86,19 +86,27 @@ func (s *Server) retire() {
 // connect returns nil if the server takes no connection.
 func (s *Server) connect(ctx context.Context, client *Client, reuse bool) *Conn {
 	options := s.options.Load()
-	hello := greetingFor(client, options)
+	var hello *greeting
+	if options.SendProxy != 0 || options.SSL {
+		hello = new(greetingFor(client, options))
+	}
 	if reuse {
-		if conn := s.pool.take(&hello); conn != nil {
+		if conn := s.pool.take(hello); conn != nil {
 			return conn
 		}
 	}
+	return s.open(ctx, options, hello)
+}
+
+// open makes a new connection. hello is nil if the server is told nothing first.
+func (s *Server) open(ctx context.Context, options *config.ServerOptions, hello *greeting) *Conn {
 	if options.MaxConn != 0 { // connections that wait for other clients count against it
 		s.pool.makeRoom(s.vacancies())
 	}
 	timeout := s.backend.connectTimeout()
 	sock, addr, err := s.dial(ctx, netip.Addr{}, s.Port, timeout)
-	if err == nil {
-		err = s.greet(ctx, sock, &hello, options.TLS, timeout)
+	if err == nil && hello != nil {
+		err = s.greet(ctx, sock, hello, options.TLS, timeout)
 		if err != nil && hello.clientsName {
 			return nil // a client must not get a server reported down by asking for a name that it lacks
 		}
@@ -109,7 +117,10 @@ func (s *Server) connect(ctx context.Context, client *Client, reuse bool) *Conn 
 	if err != nil {
 		return nil
 	}
-	conn := &Conn{Conn: sock, Server: s, addr: addr, greeting: hello}
+	conn := &Conn{Conn: sock, Server: s, addr: addr}
+	if hello != nil {
+		conn.greeting = new(*hello) // a copy, so that a request that reuses a connection allocates none
+	}
 	s.pool.add(conn)
 	s.backend.fleet.conns.add(conn)
 	return conn

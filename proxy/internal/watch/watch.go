@@ -77,7 +77,10 @@ func (w *Watch) Bans(t *rules.Transaction) {
 
 // Verdict is Bans, and also tallies a refusal, of a connection or else of a request.
 func (w *Watch) Verdict(t *rules.Transaction, v *rules.Verdict, ofConnection bool) {
-	if w.Bans(t); v.Refused() {
+	if t.HasNews() {
+		w.Bans(t)
+	}
+	if v.Refused() {
 		w.add(Client{Key: v.Key, Hashed: v.Table != nil && v.Table.Hashed(), Rejected: ofConnection}, Refusals{Rule: v.Rule, Table: v.Table, List: v.List})
 	}
 }
