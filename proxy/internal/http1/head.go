@@ -121,7 +121,7 @@ func (l *lines) fields(fields []Field) ([]Field, error) {
 			return fields, errFieldName
 		}
 		value := trim(line[n+1:])
-		if !allIn(value, valueChar) {
+		if !isValue(value) {
 			return fields, errFieldValue
 		}
 		if len(fields) == MaxFields {

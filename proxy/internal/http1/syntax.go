@@ -2,6 +2,7 @@ package http1
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strings"
 )
 
@@ -40,6 +41,19 @@ func allIn(text []byte, want class) bool {
 	return want != 0
 }
 
+// isValue is allIn for valueChar, eight bytes at a time while none is a control character.
+func isValue(text []byte) bool {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		// A byte under the space, or DEL made zero, borrows and so gains its high bit.
+		if ((word-' '*ones)|((word^(0x7f*ones))-ones))&^word&highBits != 0 {
+			break
+		}
+	}
+	return allIn(text, valueChar)
+}
+
 func tokenLength(text []byte) int {
 	for i, c := range text {
 		if classes[c]&tokenChar == 0 {
@@ -66,10 +80,7 @@ func equalFold(text []byte, lower string) bool {
 		return false
 	}
 	for i, c := range text {
-		if 'A' <= c && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		if c != lower[i] {
+		if want := lower[i]; c != want && (c|0x20 != want || want < 'a' || want > 'z') {
 			return false
 		}
 	}

@@ -45,6 +45,7 @@ type move uint8
 const (
 	nextRequest move = iota
 	awaitInput
+	forwardWhole  // forward a request that is all at hand
 	forwardDuplex // forward a request that must read from the client, which Serve forbids
 	stallFirst    // wait before acting on a verdict, which Serve forbids too
 	hangUp
@@ -114,7 +115,10 @@ func (c *conn) serveHTTP1(ctx context.Context) {
 	step := func() (clock.Time, time.Duration, bool) {
 		c.finished = 0
 		for next = c.wake(); next == nextRequest; {
-			next = c.advance(ctx)
+			// From here and not from deeper, because each return after a system call is mispredicted.
+			if next = c.advance(); next == forwardWhole {
+				next = c.finish(c.forward(ctx))
+			}
 		}
 		now := c.finished // nothing that waits has run since
 		if now == 0 {
@@ -129,7 +133,7 @@ func (c *conn) serveHTTP1(ctx context.Context) {
 		if next == stallFirst {
 			next = c.stall(ctx)
 		}
-		if next == forwardDuplex {
+		if next == forwardWhole || next == forwardDuplex {
 			next = c.finish(c.forward(ctx))
 		}
 	}
@@ -188,8 +192,8 @@ func (c *conn) wake() move {
 	return nextRequest
 }
 
-// advance answers the request at the start of the input, or reads more.
-func (c *conn) advance(ctx context.Context) move {
+// advance takes up the request at the start of the input, or reads more.
+func (c *conn) advance() move {
 	req := c.holdBuffers()
 	blank := http1.BlankLines(req.unread())
 	if c.blank += blank; c.blank > maxBlank {
@@ -201,7 +205,7 @@ func (c *conn) advance(ctx context.Context) move {
 		if err == nil {
 			req.start += n
 			c.followReload(&req.txn)
-			return c.handle(ctx)
+			return c.handle()
 		}
 		if fault, ok := errors.AsType[*http1.Error](err); ok {
 			return c.refuseHead(fault.Status, fault.Cause)
@@ -212,7 +216,7 @@ func (c *conn) advance(ctx context.Context) move {
 	switch {
 	case err == nil:
 		return nextRequest
-	case errors.Is(err, socket.ErrWouldBlock):
+	case err == socket.ErrWouldBlock: //nolint:errorlint // never wrapped
 		return c.rest()
 	case len(req.unread()) > 0:
 		return c.refuseHead(400, "the request ends within its head")

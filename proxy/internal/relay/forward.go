@@ -113,8 +113,11 @@ func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 		default:
 			return x.origin.Write(req.out, backend.Timeouts.Server)
 		}
+		if err == nil {
+			return nil
+		}
 		unsent := errors.Is(err, socket.ErrStale)
-		if !unsent && (err == nil || socket.IsTimeout(err) || !req.head.Idempotent) {
+		if !unsent && (socket.IsTimeout(err) || !req.head.Idempotent) {
 			return err
 		}
 		if !x.untie() {

@@ -19,7 +19,7 @@ const (
 )
 
 // handle runs the rules for a parsed head and acts on their verdict.
-func (c *conn) handle(ctx context.Context) move {
+func (c *conn) handle() move {
 	req, totals := c.req, &c.relay.Totals
 	req.started = clock.Uptime()
 	req.body.Reset(&req.head.Head, req.head.Framing)
@@ -42,10 +42,10 @@ func (c *conn) handle(ctx context.Context) move {
 	if req.txn.Delay > 0 || verdict.Outcome == rules.Tarpit {
 		return stallFirst
 	}
-	return c.act(ctx)
+	return c.act()
 }
 
-func (c *conn) act(ctx context.Context) move {
+func (c *conn) act() move {
 	req, verdict := c.req, c.req.verdict
 	switch {
 	case verdict.Outcome == rules.Drop, verdict.Outcome == rules.Reject:
@@ -77,7 +77,7 @@ func (c *conn) act(ctx context.Context) move {
 	if !req.body.Done() || req.head.Upgrade {
 		return forwardDuplex
 	}
-	return c.finish(c.forward(ctx))
+	return forwardWhole
 }
 
 // stall acts on a verdict once its wait is over. A client that leaves meanwhile
@@ -93,7 +93,7 @@ func (c *conn) stall(ctx context.Context) move {
 		return c.finish(hangUp)
 	}
 	req.started = clock.Uptime()
-	return c.act(ctx)
+	return c.act()
 }
 
 // stays waits, and reports whether the client is still there.
@@ -148,11 +148,6 @@ func (c *conn) sendPage(p page, keepAlive bool) (sent, _ bool) {
 	}
 	req.out = p.appendTo(req.out[:0], &req.head, keepAlive)
 	return c.send(req.out), keepAlive
-}
-
-func (c *conn) send(data []byte) (sent bool) {
-	c.req.log.bytes += int64(len(data))
-	return c.write(data) == nil
 }
 
 // fail answers for a backend that gave no response.

@@ -51,11 +51,11 @@ func (c *conn) serveStream(ctx context.Context) {
 		return
 	}
 	req.start = n
-	next := c.handle(ctx)
+	next := c.handle()
 	if next == stallFirst {
 		next = c.stall(ctx)
 	}
-	if next == forwardDuplex {
+	if next == forwardWhole || next == forwardDuplex {
 		c.finish(c.forward(ctx))
 	}
 }
@@ -69,11 +69,11 @@ func (c *conn) read(p []byte) (int, error) {
 	return c.sock.Read(p, c.front.Timeouts.Client)
 }
 
-func (c *conn) write(p []byte) error {
-	if c.stream != nil {
-		return c.stream.Write(p, c.front.Timeouts.Client)
+func (c *conn) send(p []byte) (sent bool) {
+	if c.req.log.bytes += int64(len(p)); c.stream != nil {
+		return c.stream.Write(p, c.front.Timeouts.Client) == nil
 	}
-	return c.sock.Write(p, c.front.Timeouts.Client)
+	return c.sock.Write(p, c.front.Timeouts.Client) == nil
 }
 
 // interruptible is a Deadline or a Stream.

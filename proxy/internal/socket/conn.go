@@ -156,10 +156,13 @@ func (c *Conn) Ask(question, answer []byte, timeout time.Duration) (int, error) 
 	if c.tls != nil {
 		return c.tls.ask(question, answer, timeout)
 	}
-	c.question, c.askTimeout = question, timeout
-	n, err := c.readWire(answer, timeout)
-	c.question = nil
-	return n, err
+	c.Reads.arm(timeout)
+	c.in, c.question, c.askTimeout = transfer{buf: answer}, question, timeout
+	if err := c.raw.Read(c.onRead); err != nil {
+		c.question = nil
+		return 0, err
+	}
+	return c.in.n, c.in.err
 }
 
 func (c *Conn) tryRead(uintptr) (done bool) {

@@ -71,6 +71,7 @@ type slab struct {
 	buckets []slot // the length is a power of two
 	free    slot   // the first vacant slot below top
 	top     slot   // the highest slot ever used
+	recent  slot   // the last one looked up: a request's rules ask for one key several times
 }
 
 func newSlab(l layout, seed maphash.Seed) slab {
@@ -102,10 +103,14 @@ func (s *slab) bucket(key Key) *slot {
 }
 
 func (s *slab) lookup(key Key) slot {
+	if s.recent != 0 && s.entry(s.recent).key == key {
+		return s.recent
+	}
 	i := *s.bucket(key)
 	for i != 0 && s.entry(i).key != key {
 		i = s.entry(i).chain
 	}
+	s.recent = i
 	return i
 }
 
@@ -168,6 +173,7 @@ func (s *slab) relayout(to layout) {
 }
 
 func (s *slab) delete(i slot) {
+	s.recent = 0
 	e := s.entry(i)
 	link := s.bucket(e.key)
 	for *link != i {

@@ -162,7 +162,7 @@ func (b *balancer) nextTurn(from []*Server, rotation int) (next *Server) {
 		if due.compare(now) < 0 { // it has been away, and does not make up for that
 			due.turn = (now.turn*s.weight + now.weight - 1) / now.weight
 		}
-		if next == nil || cmp.Or(due.compare(first), cmp.Compare(first.weight, due.weight)) < 0 {
+		if order := due.compare(first); next == nil || order < 0 || order == 0 && due.weight > first.weight {
 			next, first = s, due
 		}
 	}
