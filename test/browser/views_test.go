@@ -143,6 +143,9 @@ func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 		}
 	}
 	visit("Blacklist", "This config has no stick table")
+	if eval[bool](p, `(nav => nav.scrollWidth > nav.clientWidth)(document.querySelector(".top nav"))`) {
+		t.Error("a tab is out of sight on a phone")
+	}
 	visit("Lists", "There are no lists yet")
 	visit("Thresholds", "This config has no thresholds")
 	visit("History", "Nothing has happened yet")
