@@ -59,10 +59,6 @@ export function shell(live, signal, signOut) {
         h("a", { href: `#/${each.name}`, "aria-current": each === found && "page" }, each.title),
       ),
     );
-    // On a phone the navigation scrolls sideways.
-    const current = nav.querySelector("[aria-current]");
-    if (current instanceof HTMLElement)
-      nav.scrollLeft = current.offsetLeft - (nav.clientWidth - current.clientWidth) / 2;
     if (!live.status) main.replaceChildren(empty("Loading…"));
     else if (found) main.replaceChildren(found.view({ live, route, signal: view.signal }));
     else main.replaceChildren(empty("There is no such page", h("a", { href: "#/" }, "Go to the overview")));
