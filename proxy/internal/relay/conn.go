@@ -82,10 +82,14 @@ type request struct {
 	verdict *rules.Verdict
 	backend *Backend // nil until the rules have chosen one
 	log     logEntry
+
+	exchange exchange
 }
 
 var requests = sync.Pool{New: func() any {
-	return &request{stream: stream{buf: make([]byte, http1.MaxRequestHead)}}
+	req := &request{stream: stream{buf: make([]byte, http1.MaxRequestHead)}}
+	req.exchange.upload.prepare()
+	return req
 }}
 
 func (c *conn) run(ctx context.Context, bind *config.Bind) {

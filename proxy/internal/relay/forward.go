@@ -15,23 +15,39 @@ import (
 
 // exchange is the origin's side of one request.
 type exchange struct {
-	stream
-	head   http1.Response
-	origin *upstream.Conn
-	upload upload
-	tie    func() bool // see tieTo
+	*response // nil until it is needed
+	origin    *upstream.Conn
+	upload    upload
+	tie       func() bool // see tieTo
 }
 
-var exchanges = sync.Pool{New: func() any {
-	x := &exchange{stream: stream{buf: make([]byte, http1.MaxResponseHead)}}
-	x.upload.prepare()
-	return x
+// response is taken late: on a pooled plain connection, once the origin has answered.
+// So few are in use at once, and those stay in the processor's cache.
+type response struct {
+	stream
+	head http1.Response
+}
+
+var responses = sync.Pool{New: func() any {
+	return &response{stream: stream{buf: make([]byte, http1.MaxResponseHead)}}
 }}
+
+func (x *exchange) holdResponse() {
+	if x.response == nil {
+		x.response, _ = responses.Get().(*response)
+		x.reset()
+	}
+}
+
+// Buffer makes x a socket.Answer.
+func (x *exchange) Buffer() []byte {
+	x.holdResponse()
+	return x.buf
+}
 
 // forward sends the prepared request to its backend and relays the response.
 func (c *conn) forward(ctx context.Context) move {
-	x, _ := exchanges.Get().(*exchange)
-	x.reset()
+	x := &c.req.exchange
 	next, reusable := c.relayExchange(ctx, x)
 	if x.origin != nil {
 		c.req.log.server = x.origin.Server
@@ -42,7 +58,10 @@ func (c *conn) forward(ctx context.Context) move {
 		}
 		x.origin = nil
 	}
-	exchanges.Put(x)
+	if x.response != nil {
+		responses.Put(x.response)
+		x.response = nil
+	}
 	return next
 }
 
@@ -52,6 +71,7 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 	err := c.sendRequest(ctx, x)
 	continued := false
 	if err == nil {
+		x.holdResponse()
 		continued, err = c.awaitFinalHead(x)
 	}
 	if err != nil {
@@ -109,12 +129,13 @@ func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 			x.upload.start(c, x.origin)
 			return nil
 		case x.origin.Reused:
-			x.end, err = x.origin.Ask(req.out, x.buf, backend.Timeouts.Server)
+			var n int
+			if n, err = x.origin.Ask(req.out, x, backend.Timeouts.Server); err == nil {
+				x.end = n
+				return nil
+			}
 		default:
 			return x.origin.Write(req.out, backend.Timeouts.Server)
-		}
-		if err == nil {
-			return nil
 		}
 		unsent := errors.Is(err, socket.ErrStale)
 		if !unsent && (socket.IsTimeout(err) || !req.head.Idempotent) {

@@ -57,6 +57,7 @@ type Conn struct {
 	// live here because a closure for each call would allocate.
 	in, out                  transfer
 	question                 []byte
+	answer                   Answer
 	askTimeout               time.Duration
 	step                     Step
 	onInput, onRead, onWrite func(uintptr) bool
@@ -149,17 +150,20 @@ func (c *Conn) readWire(p []byte, timeout time.Duration) (int, error) {
 	return c.in.n, c.in.err
 }
 
+// Answer supplies the buffer for Ask, which calls for it only when it is about to read.
+type Answer interface{ Buffer() []byte }
+
 // Ask writes question to an idle connection and reads the start of the answer.
 // The read that would otherwise be wasted goes first and checks the
 // connection: after ErrStale, nothing has been sent.
-func (c *Conn) Ask(question, answer []byte, timeout time.Duration) (int, error) {
+func (c *Conn) Ask(question []byte, answer Answer, timeout time.Duration) (int, error) {
 	if c.tls != nil {
-		return c.tls.ask(question, answer, timeout)
+		return c.tls.ask(question, answer.Buffer(), timeout)
 	}
 	c.Reads.arm(timeout)
-	c.in, c.question, c.askTimeout = transfer{buf: answer}, question, timeout
-	if err := c.raw.Read(c.onRead); err != nil {
-		c.question = nil
+	c.in, c.question, c.answer, c.askTimeout = transfer{}, question, answer, timeout
+	err := c.raw.Read(c.onRead)
+	if c.question, c.answer = nil, nil; err != nil {
 		return 0, err
 	}
 	return c.in.n, c.in.err
@@ -172,6 +176,9 @@ func (c *Conn) tryRead(uintptr) (done bool) {
 			c.in.err = c.Write(question, c.askTimeout)
 		}
 		return c.in.err != nil
+	}
+	if c.answer != nil {
+		c.in.buf = c.answer.Buffer()
 	}
 	n, err := receive(c.fd, c.in.buf)
 	c.in.n, c.in.err = n, readError(n, err)

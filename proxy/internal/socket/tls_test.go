@@ -159,10 +159,10 @@ func TestTicketsAreNotStaleButLeftoversAre(t *testing.T) {
 		io.WriteString(peer, "yes!")
 	}()
 	p := make([]byte, 3)
-	if n, err := c.Ask([]byte("well?"), p, patience); string(p[:n]) != "yes" {
+	if n, err := c.Ask([]byte("well?"), into(p), patience); string(p[:n]) != "yes" {
 		t.Fatalf("answer %q, %v", p[:n], err)
 	}
-	if _, err := c.Ask([]byte("well?"), p, patience); !errors.Is(err, ErrStale) {
+	if _, err := c.Ask([]byte("well?"), into(p), patience); !errors.Is(err, ErrStale) {
 		t.Errorf("asking with a byte left over = %v", err)
 	}
 }
@@ -198,3 +198,7 @@ func TestTheTimeoutBoundsTheWholeHandshake(t *testing.T) {
 		t.Errorf("a trickled handshake ended with %v after %s", err, took)
 	}
 }
+
+type into []byte
+
+func (p into) Buffer() []byte { return p }

@@ -55,7 +55,7 @@ func TestReloadsUnderLoadLoseNothingAndLeakNothing(t *testing.T) {
 			for echo := make([]byte, 1); !done.Load(); served.Add(1) {
 				conn, err := b.Acquire(t.Context(), Client{})
 				if err == nil {
-					_, err = conn.Ask([]byte("?"), echo, patience)
+					_, err = conn.Ask([]byte("?"), into(echo), patience)
 					conn.Release()
 				}
 				if err != nil && !done.Swap(true) {
@@ -81,3 +81,7 @@ func TestReloadsUnderLoadLoseNothingAndLeakNothing(t *testing.T) {
 		t.Errorf("the fleet still holds %d connections", n)
 	}
 }
+
+type into []byte
+
+func (p into) Buffer() []byte { return p }
