@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -52,17 +53,31 @@ func (w *writer) writeLists(ctx context.Context, change *Change) {
 		w.exec(ctx, "DELETE FROM list_entries WHERE version = ? AND prefix = ?", change.Unlisted[i].Version, change.Unlisted[i].Prefix)
 	}
 	// Entries with the same times share a statement, which saves most of the time of an import.
-	reasons := map[string]string{}
+	start := 0
 	for i := range change.Listed {
 		e := &change.Listed[i]
-		if reasons[e.Prefix] = e.Reason; i+1 < len(change.Listed) && e.sharesTimes(&change.Listed[i+1]) {
+		if i+1 < len(change.Listed) && e.sharesTimes(&change.Listed[i+1]) {
 			continue
 		}
-		object, _ := json.Marshal(reasons) // strings always encode
 		w.exec(ctx, "REPLACE INTO list_entries (version, prefix, reason, since, ends) SELECT ?, key, value, ?, ? FROM json_each(?)",
-			e.Version, e.Since.UnixMilli(), endColumn(e.End), string(object))
-		reasons = map[string]string{}
+			e.Version, e.Since.UnixMilli(), endColumn(e.End), reasonsByPrefix(change.Listed[start:i+1]))
+		start = i + 1
 	}
+}
+
+// reasonsByPrefix returns a JSON object. Encoding a map would take longer than SQLite takes to store it.
+func reasonsByPrefix(entries []ListEntry) string {
+	var object strings.Builder
+	encoder, before := json.NewEncoder(&object), "{"
+	for i := range entries {
+		object.WriteString(before)
+		_ = encoder.Encode(&entries[i].Prefix) // strings always encode
+		object.WriteString(":")
+		_ = encoder.Encode(&entries[i].Reason)
+		before = ","
+	}
+	object.WriteString("}")
+	return object.String()
 }
 
 func (e *ListEntry) sharesTimes(other *ListEntry) bool {

@@ -79,12 +79,13 @@ func (k Keying) Parse(text string) (Key, error) {
 func ParseRange(text string) (netip.Prefix, error) {
 	var p netip.Prefix
 	if address, mask, masked := strings.Cut(text, "/"); masked {
-		if dotted := net.ParseIP(mask).To4(); dotted != nil {
-			if ones, size := net.IPMask(dotted).Size(); size != 0 {
-				mask = strconv.Itoa(ones)
+		cidr := text
+		if strings.Contains(mask, ".") {
+			if ones, size := net.IPMask(net.ParseIP(mask).To4()).Size(); size != 0 {
+				cidr = address + "/" + strconv.Itoa(ones)
 			}
 		}
-		p, _ = netip.ParsePrefix(address + "/" + mask)
+		p, _ = netip.ParsePrefix(cidr)
 	} else if addr, err := netip.ParseAddr(text); err == nil {
 		p = netip.PrefixFrom(addr, addr.BitLen())
 	}
