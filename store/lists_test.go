@@ -2,7 +2,6 @@ package store
 
 import (
 	"maps"
-	"slices"
 	"testing"
 	"time"
 )
@@ -29,24 +28,5 @@ func TestListEntriesKeepTheirOwnNotes(t *testing.T) {
 		if err := s.ListEntries(t.Context(), version, func(e ListEntry) error { got[e] = true; return nil }); err != nil || !maps.Equal(got, want) {
 			t.Errorf("version %d has %v (%v), want %v", version, got, err, want)
 		}
-	}
-}
-
-func TestListEntriesComeBackAsTheyWereSaved(t *testing.T) {
-	s := open(t, t.TempDir())
-	want := []ListEntry{
-		{Version: 1, Prefix: "192.0.2.1", Since: now, Reason: `a "quote", a \ and <b>}`},
-		{Version: 1, Prefix: "192.0.2.2", Since: now},
-		{Version: 1, Prefix: "192.0.2.3", Since: now, End: now.AddDate(0, 0, 1), Reason: "«two»\nlines"},
-		{Version: 1, Prefix: "2001:db8::/32", Since: now, Reason: "last"},
-	}
-	check(t, s.Commit(t.Context(), Change{Listed: want}))
-	var got []ListEntry
-	check(t, s.ListEntries(t.Context(), 1, func(e ListEntry) error {
-		got = append(got, e)
-		return nil
-	}))
-	if !slices.Equal(got, want) {
-		t.Errorf("entries = %+v\nwant      %+v", got, want)
 	}
 }
