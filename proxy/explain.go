@@ -27,12 +27,9 @@ type Block struct {
 // why the text is no address. The key of a string stands for itself and, if
 // the config has a table of strings, so does any text but a range for a string.
 func (p *Proxy) Key(text string) (string, error) {
-	key, err := p.keying.Parse(text)
+	key, err := findAddress(&p.lists, p.keying, text)
 	switch _, notARange := stick.ParseRange(text); {
 	case err == nil:
-		if addr, err := netip.ParseAddr(text); err == nil {
-			key = p.lists.Key(p.keying, addr.Unmap().WithZone(""), clock.Now())
-		}
 		return p.keying.Format(key), nil
 	case stick.IsHashedForm(text) || notARange != nil && slices.ContainsFunc(p.Tables(), (*Table).Hashed):
 		return stick.FormatHashed(p.keying.ParseHashed(text)), nil

@@ -9,6 +9,7 @@ import (
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/prefixes"
 	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/stick"
 )
 
 // List is a named deny list or allowlist. It never changes: its methods return
@@ -148,9 +149,4 @@ func (b *ListBuilder) Add(e ListEntry) (added bool) {
 func (b *ListBuilder) List() List { return b.list }
 
 // FormatRange writes a prefix as ParseRange reads it, and a single address without a length.
-func FormatRange(prefix netip.Prefix) string {
-	if prefix.IsSingleIP() {
-		return prefix.Addr().String()
-	}
-	return prefix.String()
-}
+func FormatRange(prefix netip.Prefix) string { return stick.FormatRange(prefix) }

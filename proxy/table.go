@@ -125,10 +125,17 @@ func (t *Table) parseKey(text string) (stick.Key, error) {
 
 // findKey is parseKey, but for an allowed address that is counted apart from its network.
 func (t *Table) findKey(text string) (stick.Key, error) {
-	if addr, err := netip.ParseAddr(text); err == nil && !t.Hashed() {
-		return t.lists.Key(t.keying, addr.Unmap().WithZone(""), clock.Now()), nil
+	if t.Hashed() {
+		return t.parseKey(text)
 	}
-	return t.parseKey(text)
+	return findAddress(t.lists, t.keying, text)
+}
+
+func findAddress(lists *rules.Lists, keying stick.Keying, text string) (stick.Key, error) {
+	if addr, err := netip.ParseAddr(text); err == nil {
+		return lists.Key(keying, addr.Unmap().WithZone(""), clock.Now()), nil
+	}
+	return keying.Parse(text)
 }
 
 // allows reports whether an allowlist holds every address that is counted under key.

@@ -57,7 +57,12 @@ func (c *banCommand) Run(ctx context.Context) error {
 	if c.List != "" || c.Table == "" && (slices.ContainsFunc(c.Addresses, isWideRange) || !slices.ContainsFunc(tables, suits)) {
 		return listing{cmp.Or(c.List, api.DefaultDenyList), api.ActionDeny, c.For, c.Reason}.add(ctx, r, c.Addresses, c.JSON)
 	}
-	table, err := tableFlag{c.Table}.table(ctx, r, suits)
+	var table api.Table
+	if c.Table != "" {
+		table, err = answer[api.Table](r.GetTable(ctx, c.Table))
+	} else {
+		table, err = pickTable(tables, suits)
+	}
 	if err != nil {
 		return err
 	}

@@ -139,6 +139,10 @@ func (f tableFlag) table(ctx context.Context, r *remote, suits func(api.Table) b
 	if err != nil {
 		return api.Table{}, err
 	}
+	return pickTable(tables, suits)
+}
+
+func pickTable(tables []api.Table, suits func(api.Table) bool) (api.Table, error) {
 	var names []string
 	var candidates []api.Table
 	for _, table := range tables {

@@ -79,9 +79,8 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 	}
 	answered := clock.Uptime()
 	x.origin.Server.Latency.Observe(answered - req.started)
-	if req.txn.Response(&x.head, clock.At(answered)) {
-		c.relay.Watch.Bans(&req.txn)
-	}
+	req.txn.Response(&x.head, clock.At(answered))
+	c.relay.Watch.Bans(&req.txn)
 	if x.head.Status == 101 {
 		c.tunnel(x)
 		return hangUp, false

@@ -256,19 +256,17 @@ func (t *Transaction) Failed(status int, now clock.Time) {
 }
 
 // Response counts a server's final response and runs its rules, which may edit it.
-// It reports whether there were any.
-func (t *Transaction) Response(response *http1.Response, now clock.Time) (ranRules bool) {
+func (t *Transaction) Response(response *http1.Response, now clock.Time) {
 	if t.now = now; response.Status >= http.StatusBadRequest {
 		t.countInSlots(countersFor(response.Status))
 	}
 	if !t.hasResponseRules {
-		return false
+		return
 	}
 	t.response = response
 	t.run(t.backend.response)
 	t.run(t.front.response)
 	t.response = nil
-	return true
 }
 
 // countersFor returns what a server's status raises. As in HAProxy, a failure

@@ -54,8 +54,10 @@ func (k Keying) Prefix(key Key) netip.Prefix {
 }
 
 // Format writes key as an address or, if it was widened, as a prefix.
-func (k Keying) Format(key Key) string {
-	p := k.Prefix(key)
+func (k Keying) Format(key Key) string { return FormatRange(k.Prefix(key)) }
+
+// FormatRange writes a single address without a length.
+func FormatRange(p netip.Prefix) string {
 	if p.IsSingleIP() {
 		return p.Addr().String()
 	}

@@ -66,6 +66,9 @@ func (w *Watch) Offer(e Event) {
 
 // Bans takes note of the bans that rules have just made, and of what a dry run has held back.
 func (w *Watch) Bans(t *rules.Transaction) {
+	if !t.HasNews() {
+		return
+	}
 	for _, ban := range t.TakeBans() {
 		w.Offer(new(Banned(ban)))
 	}
@@ -77,10 +80,7 @@ func (w *Watch) Bans(t *rules.Transaction) {
 
 // Verdict is Bans, and also tallies a refusal, of a connection or else of a request.
 func (w *Watch) Verdict(t *rules.Transaction, v *rules.Verdict, ofConnection bool) {
-	if t.HasNews() {
-		w.Bans(t)
-	}
-	if v.Refused() {
+	if w.Bans(t); v.Refused() {
 		w.add(Client{Key: v.Key, Hashed: v.Table != nil && v.Table.Hashed(), Rejected: ofConnection}, Refusals{Rule: v.Rule, Table: v.Table, List: v.List})
 	}
 }
