@@ -40,6 +40,8 @@ test-browser:
 bench: build
 	go run ./test/bench -stickler bin/stickler $(BENCH_FLAGS)
 
+# The linter caches findings with their paths. Those of another checkout would miss the exclusions.
+lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 lint:
 	go vet -tags haproxy,browser,root ./...
 	go vet -tags portable ./proxy/...
