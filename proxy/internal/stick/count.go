@@ -105,6 +105,7 @@ func (t *Table) Raise(key Key, reason string, now clock.Time) (gpc0 uint32, bans
 	} else {
 		*s.count(i, GPC0) = gpc0
 		s.unsaved[key] = struct{}{}
+		s.announceFlag(key)
 	}
 	s.mu.Unlock()
 	if begins {

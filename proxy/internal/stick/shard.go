@@ -120,6 +120,13 @@ func (s *shard) setFlag(i slot, r Record, stored bool) {
 		owner: i, reason: s.reasons.hold(r.Reason), sliding: r.Sliding, length: r.Length, stored: stored,
 	})
 	s.table.used[e.side].Add(1)
+	s.announceFlag(e.key)
+}
+
+func (s *shard) announceFlag(key Key) {
+	if s.table.OnFlag != nil {
+		s.table.OnFlag(key)
+	}
 }
 
 // reflag is setFlag for a change that is yet to be saved.
@@ -150,11 +157,12 @@ func (s *shard) remove(i slot) {
 
 // unflag takes an entry off its side, and has its saved record removed.
 func (s *shard) unflag(i slot) {
-	// Forgetting flags that were never saved bounds unsaved while the disk is failing.
-	if key, f := s.entry(i).key, s.flag(i); f != nil && f.stored {
-		s.unsaved[key] = struct{}{}
-	} else if f != nil {
-		delete(s.unsaved, key)
+	if key, f := s.entry(i).key, s.flag(i); f != nil {
+		// Forgetting flags that were never saved bounds unsaved while the disk is failing.
+		if delete(s.unsaved, key); f.stored {
+			s.unsaved[key] = struct{}{}
+		}
+		s.announceFlag(key)
 	}
 	s.leaveSide(i)
 }

@@ -41,6 +41,9 @@ type Table struct {
 	// OnBanEnd, if set before any use, is told of each ban that no operator
 	// ended. It runs under a shard's lock, and must not block.
 	OnBanEnd func(r Record, why Ending)
+	// OnFlag, on the same terms, is told of each key whose flag is set, changed or
+	// removed, by anyone. An end that slides or is retimed does not count.
+	OnFlag func(Key)
 
 	config atomic.Pointer[Config]
 	seed   maphash.Seed
