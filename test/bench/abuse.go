@@ -18,34 +18,20 @@ type banTimes map[string]time.Time
 
 // withAbuse runs work while fresh addresses get themselves banned, each at every proxy.
 // It returns when the request that caused each ban was sent to the first proxy.
-func (r *rig) withAbuse(ctx context.Context, proxies []*proxy, work func() error) (banTimes, error) {
-	caused := banTimes{}
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		ticker := time.NewTicker(time.Second / bansPerSecond)
-		defer ticker.Stop()
-		for from := netip.AddrFrom4([4]byte{127, 1, 0, 1}); ; from = from.Next() {
-			select {
-			case <-stop:
-				return
-			case <-ticker.C:
+func withAbuse(ctx context.Context, proxies []*proxy, work func() error) (banTimes, error) {
+	caused, from := banTimes{}, netip.AddrFrom4([4]byte{127, 1, 0, 0})
+	return caused, repeatWhile(time.Second/bansPerSecond, func() error {
+		from = from.Next()
+		return together(len(proxies), func(i int) error {
+			sent, err := getBanned(ctx, from, proxies[i].address)
+			if err != nil {
+				return fmt.Errorf("get %s banned: %w", from, err)
+			} else if i == 0 {
+				caused[from.String()] = sent
 			}
-			sent := make([]time.Time, len(proxies))
-			if err := together(len(proxies), func(i int) (err error) {
-				sent[i], err = getBanned(ctx, from, proxies[i].address)
-				return err
-			}); err != nil {
-				r.abort(fmt.Errorf("get %s banned: %w", from, err))
-				return
-			}
-			caused[from.String()] = sent[0]
-		}
-	}()
-	err := work()
-	close(stop)
-	<-stopped
-	return caused, err
+			return nil
+		})
+	}, work)
 }
 
 // getBanned crosses the threshold, and is then refused on that connection and on a new one.
@@ -78,7 +64,7 @@ func expectRejection(ctx context.Context, from netip.Addr, address string) error
 			return errors.New("a new connection after the ban got an answer")
 		}
 	}
-	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, io.EOF) {
+	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, io.EOF) {
 		return nil
 	}
 	return fmt.Errorf("a new connection after the ban was not rejected: %w", err)

@@ -23,14 +23,14 @@ const allocationWindow = 10 * time.Second
 type counts struct{ allocations, requests float64 }
 
 func (a allocations) measure(ctx context.Context, r *rig) ([]figure, error) {
-	p, err := startStickler(ctx, r, false)
+	p, err := stickler(site{})(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	var before, after, again counts
 	err = together(2, func(i int) (err error) {
 		if i == 0 {
-			_, err = r.load(ctx, p, warmUp+allocationWindow+time.Second)
+			_, err = keepAlive(ctx, r, p, warmUp+allocationWindow+time.Second)
 		} else if before, err = countAfter(ctx, p, warmUp); err == nil {
 			if after, err = countAfter(ctx, p, allocationWindow); err == nil {
 				again, err = countAfter(ctx, p, 0)
@@ -50,11 +50,8 @@ func (a allocations) measure(ctx context.Context, r *rig) ([]figure, error) {
 }
 
 func countAfter(ctx context.Context, p *proxy, wait time.Duration) (c counts, err error) {
-	select {
-	case <-time.After(wait):
-	case <-ctx.Done():
-	}
-	text, err := scrape(ctx, p)
+	pause(ctx, wait)
+	text, err := p.fetch(ctx, http.MethodGet, "/metrics", nil)
 	if err == nil {
 		c.allocations, err = findMetric(bytes.NewReader(text), "go_memstats_mallocs_total")
 	}
@@ -62,25 +59,6 @@ func countAfter(ctx context.Context, p *proxy, wait time.Duration) (c counts, er
 		c.requests, err = findMetric(bytes.NewReader(text), `stickler_requests_total{verdict="passed"}`)
 	}
 	return c, err
-}
-
-func scrape(ctx context.Context, p *proxy) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.admin+"/metrics", nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header = p.authorization()
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("read /metrics: %w", err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("read /metrics: %s", response.Status)
-	}
-	return io.ReadAll(response.Body)
 }
 
 // findMetric returns the value of a series from Prometheus text.

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 )
 
 // countdown is n down to 1, so a sample's value is its rank.
@@ -54,19 +56,41 @@ func TestVerdict(t *testing.T) {
 }
 
 func TestParseWrk(t *testing.T) {
-	const clean = "Running 3s test @ http://127.0.0.1:8080/\n  1 threads and 64 connections\n  70150 requests in 3.01s, 11.24MB read\n"
-	if got, err := parseWrk(clean); got != 70150 || err != nil {
-		t.Errorf("a clean run = %d, %v; want 70150", got, err)
+	report := func(requests, refused, broken int) []byte {
+		return fmt.Appendf(nil, "Running 2s test\n\n"+`{"Requests": %d, "Bytes": 9, "Took": 2000000000, "P99": 1500000, "Refused": %d, "Broken": %d}`+"\n", requests, refused, broken)
 	}
-	for _, failed := range []string{
-		clean + "  Non-2xx or 3xx responses: 1\n",
-		clean + "  Socket errors: connect 0, read 2, write 0, timeout 0\n",
-		"  0 requests in 3.00s, 0.00B read\n",
-		"unable to connect to 127.0.0.1:8080 Connection refused\n",
-	} {
-		if _, err := parseWrk(failed); err == nil {
-			t.Errorf("no error for %q", failed)
+	want := work{Requests: 70, Bytes: 9, Took: 2 * time.Second, P99: 1500 * time.Microsecond}
+	for refused, output := range map[bool][]byte{false: report(70, 0, 0), true: report(70, 70, 0)} {
+		if got, err := parseWrk(output, refused); got != want || err != nil {
+			t.Errorf("%s = %+v, %v; want %+v", output, got, err, want)
 		}
+		for _, failed := range [][]byte{report(70, 1, 0), report(70, 69, 0), report(70, 0, 1), report(70, 70, 1), report(0, 0, 0), []byte("unable to connect\n")} {
+			if _, err := parseWrk(failed, refused); err == nil {
+				t.Errorf("no error for %s", failed)
+			}
+		}
+	}
+}
+
+func TestParseH2load(t *testing.T) {
+	const clean = "Application protocol: h2\n\nrequests: 70 total, 74 started, 70 done, 70 succeeded, 0 failed, 0 errored, 0 timeout\nstatus codes: 70 2xx, 0 3xx, 0 4xx, 0 5xx\n"
+	if got, err := parseH2load([]byte(clean)); got != 70 || err != nil {
+		t.Errorf("a clean run = %v, %v; want 70", got, err)
+	}
+	for from, to := range map[string]string{"h2": "http/1.1", "0 failed": "10 failed", "0 4xx": "10 4xx", "70 succeeded": "0 succeeded"} {
+		if _, err := parseH2load([]byte(strings.Replace(clean, from, to, 1))); err == nil {
+			t.Errorf("no error for %q", to)
+		}
+	}
+}
+
+func TestChoose(t *testing.T) {
+	chosen, err := choose("tls*,idle")
+	if err != nil || len(chosen) != 3 || chosen[1].name != "tls-nginx" || chosen[2].name != "idle" {
+		t.Errorf("chose %v, %v", chosen, err)
+	}
+	if _, err := choose("idle,idel"); err == nil || !strings.Contains(err.Error(), `"idel"`) {
+		t.Errorf("a misspelt name gives %v", err)
 	}
 }
 

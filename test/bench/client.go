@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +11,8 @@ import (
 	"net/netip"
 	"time"
 )
+
+const plainRequest = "GET / HTTP/1.1\r\nHost: bench\r\n\r\n"
 
 // client is one keep-alive connection from a chosen loopback address.
 type client struct {
@@ -27,9 +30,9 @@ func dial(ctx context.Context, from netip.Addr, address string) (*client, error)
 	return &client{conn, bufio.NewReader(conn)}, nil
 }
 
-// expect makes a request. A 200 must also carry the origin's body.
+// expect makes a request.
 func (c *client) expect(status int) error {
-	if _, err := io.WriteString(c, "GET / HTTP/1.1\r\nHost: bench\r\n\r\n"); err != nil {
+	if _, err := io.WriteString(c, plainRequest); err != nil {
 		return err
 	}
 	response, err := http.ReadResponse(c.replies, nil)
@@ -37,22 +40,42 @@ func (c *client) expect(status int) error {
 		return err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return err
-	}
-	if response.StatusCode != status || status == http.StatusOK && string(body) != originBody {
-		return fmt.Errorf("got status %d and body %q, want status %d", response.StatusCode, body, status)
-	}
-	return nil
+	return checkAnswer(response, status)
 }
 
-// probe makes one request from wrk's address, which must reach the origin.
-func probe(ctx context.Context, address string) error {
-	c, err := dial(ctx, netip.AddrFrom4([4]byte{127, 0, 0, 1}), address)
+// checkAnswer requires of a 200 that it carry the origin's body.
+func checkAnswer(response *http.Response, status int) error {
+	body, err := io.ReadAll(response.Body)
+	if err == nil && (response.StatusCode != status || status == http.StatusOK && string(body) != originBody) {
+		err = fmt.Errorf("got status %d and body %q, want status %d", response.StatusCode, body, status)
+	}
+	return err
+}
+
+func (p *proxy) url(path string) string {
+	if p.tls || p.http2 {
+		return "https://" + p.address + path
+	}
+	return "http://" + p.address + path
+}
+
+var prober = &http.Client{Timeout: patience, Transport: &http.Transport{
+	DisableKeepAlives: true, ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+}}
+
+// probe makes one request from wrk's address, which must fare as the site says.
+func (p *proxy) probe(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url("/"), nil)
 	if err != nil {
 		return err
 	}
-	defer c.Close()
-	return c.expect(http.StatusOK)
+	response, err := prober.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if p.denies {
+		return checkAnswer(response, http.StatusForbidden)
+	}
+	return checkAnswer(response, http.StatusOK)
 }

@@ -4,8 +4,17 @@ import "context"
 
 type comparison struct {
 	name   string
+	where  placement
 	method method
 }
+
+type placement int
+
+const (
+	onOneCore placement = iota // for the proxies, and another for the load and the origin
+	onAllCores
+	inOwnNetwork // and on one core. Only there may a firewall be changed.
+)
 
 // method is a way to measure. With an error, it returns the figures that are still sound.
 type method interface {
@@ -13,13 +22,75 @@ type method interface {
 }
 
 func comparisons() []comparison {
+	var (
+		recipe, bans, denies = site{}, site{bans: true}, site{denies: true}
+		tls, http2           = site{tls: true}, site{http2: true}
+		kernel               = site{bans: true, flags: []string{"--kernel-reject"}}
+		none                 target
+	)
+	cpu := func(subject func(site) starter, s site, load workload, limit target) versus {
+		return versus{subject: subject(s), baseline: haproxy(s), load: load, readings: []reading{cpuPerRequest(limit)}}
+	}
+	speed := func(subject func(site) starter, p99Limit target) versus {
+		return versus{subject: subject(recipe), baseline: haproxy(recipe), load: keepAlive, inTurn: true, readings: []reading{throughput(), p99(p99Limit)}}
+	}
+	perGB := func(subject func(site) starter, limit target) versus {
+		return versus{subject: subject(recipe), baseline: haproxy(recipe), load: largeResponses, readings: []reading{cpuPerGB(limit)}}
+	}
+	flood := func(start starter) versus {
+		return versus{subject: start, baseline: start, load: keepAlive, inTurn: true, beside: &floodOfBanned, readings: []reading{throughput()}}
+	}
+	crowd := func(subject starter) versus {
+		return versus{subject: subject, baseline: withClients(1000), load: namedClients, readings: []reading{cpuPerRequest(atMost(1.1))}}
+	}
+	disturbed := func(by *chore) versus {
+		return versus{subject: withStrikes(), baseline: withStrikes(), load: namedClients, inTurn: true, beside: by, readings: []reading{p99(atMost(1.1))}}
+	}
 	return []comparison{
-		{"control", pairedCPU{subject: startHAProxy, baseline: startHAProxy}},
-		{"proxied", pairedCPU{subject: startStickler, baseline: startHAProxy, ratio: atMost(1.1)}},
-		{"allocations", allocations{perRequest: under(0.01)}},
-		{"subscribers", pairedCPU{subject: startStickler, baseline: startStickler, bans: true, readers: 9, stalled: 1, ratio: atMost(1.05)}},
-		{"ban-latency", banLatency{p99Millis: atMost(100)}},
-		{"import", listImport{seconds: under(10)}},
-		{"lists", pairedCPU{subject: startSticklerWithList, baseline: startStickler, ratio: atMost(1.05)}},
+		{"control", onOneCore, cpu(haproxy, recipe, keepAlive, none).also(p99(none))},
+		{"proxied", onOneCore, cpu(stickler, recipe, keepAlive, atMost(0.9)).also(p99(atMost(1.1)))},
+		{"proxied-nginx", onOneCore, cpu(nginx, recipe, keepAlive, none).also(p99(none))},
+		{"connecting", onOneCore, cpu(stickler, recipe, newConnections, atMost(1.1))},
+		{"connecting-nginx", onOneCore, cpu(nginx, recipe, newConnections, none)},
+		{"denied", onOneCore, cpu(stickler, denies, keepAlive, atMost(0.85))},
+		{"denied-nginx", onOneCore, cpu(nginx, denies, keepAlive, none)},
+		{"rejected", onOneCore, versus{
+			subject: withBanned(stickler(bans)), baseline: withBanned(haproxy(bans)), load: bannedConnections,
+			readings: []reading{cpuPerRequest(atMost(1))},
+		}},
+		{"rejected-kernel", inOwnNetwork, versus{
+			subject: withBanned(stickler(kernel)), baseline: withBanned(haproxy(bans)), load: bannedConnections, inTurn: true,
+			readings: []reading{cpuPerRequest(atMost(0.05)), machinePerRequest()},
+		}},
+		{"large", onOneCore, perGB(stickler, atMost(1.1))},
+		{"large-nginx", onOneCore, perGB(nginx, none)},
+		{"tls", onOneCore, cpu(stickler, tls, keepAlive, atMost(1.1))},
+		{"tls-nginx", onOneCore, cpu(nginx, tls, keepAlive, none)},
+		{"http2", onOneCore, cpu(stickler, http2, streams, none)},
+		{"http2-nginx", onOneCore, cpu(nginx, http2, streams, none)},
+
+		{"pinned-control", onOneCore, speed(haproxy, none)},
+		{"pinned", onOneCore, speed(stickler, atMost(1.1))},
+		{"pinned-nginx", onOneCore, speed(nginx, none)},
+		{"all-cores", onAllCores, speed(stickler, none)},
+		{"all-cores-nginx", onAllCores, speed(nginx, none)},
+		{"flood", onOneCore, flood(withBanned(stickler(bans)))},
+		{"flood-kernel", inOwnNetwork, flood(withBanned(stickler(kernel)))},
+		{"flood-haproxy", onOneCore, flood(withBanned(haproxy(bans)))},
+
+		{"addresses", onOneCore, addressMemory{ratio: atMost(0.6)}},
+		{"idle", onOneCore, idleMemory{kilobytes: atMost(8)}},
+		{"start", onOneCore, startWithBans{ratio: atMost(0.35)}},
+		{"million", onOneCore, crowd(withClients(million))},
+		{"newcomers", onOneCore, crowd(withNewcomers())},
+		{"queries", onOneCore, queryTimes{millis: atMost(100)}},
+		{"beside-queries", onOneCore, disturbed(&dashboardQueries)},
+		{"beside-snapshots", onOneCore, disturbed(&snapshots)},
+
+		{"allocations", onOneCore, allocations{perRequest: under(0.01)}},
+		{"subscribers", onOneCore, withSubscribers{readers: 9, stalled: 1, ratio: atMost(1.05)}},
+		{"ban-latency", onOneCore, banLatency{p99Millis: atMost(100)}},
+		{"import", onOneCore, listImport{seconds: under(10)}},
+		{"lists", onOneCore, versus{subject: withList(), baseline: stickler(recipe), load: keepAlive, readings: []reading{cpuPerRequest(atMost(1.05))}}},
 	}
 }

@@ -83,3 +83,41 @@ func (s *subscriber) delays(ctx context.Context, caused banTimes) (millis []floa
 	})
 	return millis, err
 }
+
+// withSubscribers compares CPU with a Stickler that has none, while both get the same stream of bans and refusals.
+type withSubscribers struct {
+	readers, stalled int
+	ratio            target
+}
+
+func (c withSubscribers) measure(ctx context.Context, r *rig) (figures []figure, err error) {
+	start := stickler(site{bans: true})
+	v := versus{subject: start, baseline: start, load: keepAlive, readings: []reading{cpuPerRequest(c.ratio)}}
+	subject, baseline, err := v.start(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	subject.name = "with subscribers"
+	for range c.stalled {
+		if err := subscribeStalled(ctx, subject); err != nil {
+			return nil, err
+		}
+	}
+	readers := make([]*subscriber, c.readers)
+	for i := range readers {
+		if readers[i], err = r.subscribe(ctx, subject); err != nil {
+			return nil, err
+		}
+	}
+	caused, err := withAbuse(ctx, []*proxy{subject, baseline}, func() (err error) {
+		figures, err = v.play(ctx, r, subject, baseline)
+		return err
+	})
+	for i := 0; err == nil && i < len(readers); i++ {
+		_, err = readers[i].delays(ctx, caused)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return figures, nil
+}

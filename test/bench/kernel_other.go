@@ -10,6 +10,8 @@ import (
 
 var errNeedsLinux = errors.New("the benchmark needs Linux, to pin processes and read their CPU clocks")
 
-func allowedCores() ([]int, error)          { return nil, errNeedsLinux }
+func allowedCores() ([]string, error)       { return nil, errNeedsLinux }
 func cpuTime(int) (time.Duration, error)    { return 0, errNeedsLinux }
 func childAttributes() *syscall.SysProcAttr { return nil }
+func isolate(*syscall.SysProcAttr)          {}
+func raiseLoopback() error                  { return errNeedsLinux }

@@ -13,7 +13,7 @@ type banLatency struct {
 }
 
 func (c banLatency) measure(ctx context.Context, r *rig) ([]figure, error) {
-	p, err := startStickler(ctx, r, true)
+	p, err := stickler(site{bans: true})(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -21,13 +21,13 @@ func (c banLatency) measure(ctx context.Context, r *rig) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.load(ctx, p, warmUp); err != nil {
+	if _, err := keepAlive(ctx, r, p, warmUp); err != nil {
 		return nil, err
 	}
 	length := time.Duration(r.rounds) * r.duration
-	var requests int
-	caused, err := r.withAbuse(ctx, []*proxy{p}, func() (err error) {
-		requests, err = r.load(ctx, p, length)
+	var load work
+	caused, err := withAbuse(ctx, []*proxy{p}, func() (err error) {
+		load, err = keepAlive(ctx, r, p, length)
 		return err
 	})
 	if err != nil {
@@ -39,6 +39,6 @@ func (c banLatency) measure(ctx context.Context, r *rig) ([]figure, error) {
 	}
 	return []figure{{
 		what: "p99 ms", value: percentile(delays, 99), target: c.p99Millis,
-		detail: fmt.Sprintf("p50 %.1f ms, %d bans, under %.0f requests a second", median(delays), len(delays), float64(requests)/length.Seconds()),
+		detail: fmt.Sprintf("p50 %.1f ms, %d bans, under %.0f requests a second", median(delays), len(delays), load.Requests/length.Seconds()),
 	}}, nil
 }

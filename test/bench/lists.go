@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -13,7 +11,7 @@ import (
 	"stickler/api"
 )
 
-const listSize = 1_000_000
+const listSize = million
 
 // bigList returns distinct addresses and ranges in no order, a tenth of them
 // IPv6. The first two are wrk's neighbours, so that its lookups go as deep as any.
@@ -34,72 +32,44 @@ func bigList() []byte {
 }
 
 func importList(ctx context.Context, p *proxy, file []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	url := "http://" + p.admin + "/api/v1/lists/big?action=deny&include_private=true"
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, url, bytes.NewReader(file))
-	if err != nil {
-		return err
+	report, err := ask[api.ImportReport](ctx, p, http.MethodPut, "/lists/big?action=deny&include_private=true", file)
+	if err == nil && report.Added != listSize {
+		err = fmt.Errorf("the import added %d entries, want %d", report.Added, listSize)
 	}
-	request.Header = p.authorization()
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return fmt.Errorf("import the list: %w", err)
-	}
-	defer response.Body.Close()
-	var report api.ImportReport
-	if err := json.NewDecoder(response.Body).Decode(&report); err != nil || report.Added != listSize {
-		return fmt.Errorf("import the list: %s, with %d entries added", response.Status, report.Added)
-	}
-	return nil
+	return err
 }
 
-func startSticklerWithList(ctx context.Context, r *rig, bans bool) (*proxy, error) {
-	p, err := startStickler(ctx, r, bans)
-	if err != nil {
-		return nil, err
-	}
-	p.name = "with the list"
-	return p, importList(ctx, p, bigList())
+func withList() starter {
+	return stickler(site{}).then("with the list", func(ctx context.Context, _ *rig, p *proxy) error { return importList(ctx, p, bigList()) })
 }
 
 // listImport times one import, until it is on disk and in force, while wrk loads the same core.
 type listImport struct{ seconds target }
 
 func (l listImport) measure(ctx context.Context, r *rig) ([]figure, error) {
-	p, err := startStickler(ctx, r, false)
+	p, err := stickler(site{})(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	file, done := bigList(), make(chan struct{})
+	file := bigList()
 	var took time.Duration
-	var requests int
-	err = together(2, func(i int) error {
-		if i == 1 {
-			defer close(done)
-			time.Sleep(warmUp)
-			start := time.Now()
-			err := importList(ctx, p, file)
-			took = time.Since(start)
-			return err
-		}
-		for {
-			select {
-			case <-done:
-				return nil
-			default:
-			}
-			n, err := r.load(ctx, p, 2*warmUp)
-			if requests += n; err != nil {
-				return err
-			}
-		}
+	var requests float64
+	err = repeatWhile(2*warmUp, func() error {
+		w, err := keepAlive(ctx, r, p, 2*warmUp)
+		requests += w.Requests
+		return err
+	}, func() error {
+		pause(ctx, warmUp)
+		start := time.Now()
+		err := importList(ctx, p, file)
+		took = time.Since(start)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return []figure{{
 		what: "seconds", value: took.Seconds(), target: l.seconds,
-		detail: fmt.Sprintf("%d prefixes, beside %d requests of which none failed", listSize, requests),
+		detail: fmt.Sprintf("%d prefixes, beside %.0f requests of which none failed", listSize, requests),
 	}}, nil
 }

@@ -4,13 +4,17 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"strconv"
+	"strings"
 )
 
 // machine is the programs and cores that a run uses.
 type machine struct {
-	stickler, haproxy, nginx, wrk, taskset string
-	proxyCore, loadCore                    int
+	stickler, haproxy, nginx, wrk, h2load, taskset string
+	// These are lists for taskset.
+	proxyCores, loadCores, allCores string
 }
 
 // claimMachine also moves this process, which is part of the load, off the proxies' core.
@@ -22,21 +26,25 @@ func claimMachine(stickler string) (m machine, err error) {
 	if len(cores) < 2 {
 		return m, fmt.Errorf("the benchmark needs two cores, but may use only %d", len(cores))
 	}
-	m.proxyCore, m.loadCore = cores[0], cores[len(cores)-1]
+	m.proxyCores, m.loadCores, m.allCores = cores[0], cores[len(cores)-1], strings.Join(cores, ",")
 	if m.stickler, err = exec.LookPath(stickler); err != nil {
 		return m, fmt.Errorf(`find Stickler: %w; run "make build", or name it with -stickler`, err)
 	}
-	for name, path := range map[string]*string{"haproxy": &m.haproxy, "nginx": &m.nginx, "wrk": &m.wrk, "taskset": &m.taskset} {
+	if m.stickler, err = filepath.Abs(m.stickler); err != nil {
+		return m, err
+	}
+	for name, path := range map[string]*string{"haproxy": &m.haproxy, "nginx": &m.nginx, "wrk": &m.wrk, "h2load": &m.h2load, "taskset": &m.taskset} {
 		if *path, err = exec.LookPath(name); err != nil {
 			*path, err = exec.LookPath("/usr/sbin/" + name) // not in an ordinary user's PATH on Debian
 		}
 		if err != nil {
-			return m, fmt.Errorf("%s is not in PATH; on Debian, install haproxy, nginx, wrk and util-linux", name)
+			return m, fmt.Errorf("%s is not in PATH; on Debian, install haproxy, nginx, wrk, nghttp2-client and util-linux", name)
 		}
 	}
-	pin := exec.Command(m.taskset, "-apc", strconv.Itoa(m.loadCore), strconv.Itoa(os.Getpid()))
+	runtime.GOMAXPROCS(4) // callers that block in the kernel must not wait for each other
+	pin := exec.Command(m.taskset, "-apc", m.loadCores, strconv.Itoa(os.Getpid()))
 	if output, err := pin.CombinedOutput(); err != nil {
-		return m, fmt.Errorf("move to core %d: %w: %s", m.loadCore, err, output)
+		return m, fmt.Errorf("move to core %s: %w: %s", m.loadCores, err, output)
 	}
 	return m, nil
 }

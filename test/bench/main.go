@@ -1,5 +1,5 @@
-// Bench measures Stickler beside HAProxy on loopback, and fails if a target is missed.
-// It needs Linux, two cores, haproxy, nginx, wrk and taskset.
+// Bench measures Stickler beside HAProxy and nginx on loopback, and fails if a target is missed.
+// It needs Linux, two cores, haproxy, nginx, wrk, h2load and taskset.
 package main
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -22,12 +23,15 @@ type options struct {
 	only     string
 }
 
+// isolatedVariable names the one comparison that a child runs in its own network.
+const isolatedVariable = "BENCH_ISOLATED"
+
 func main() {
 	var o options
 	flag.StringVar(&o.stickler, "stickler", "bin/stickler", "the `binary` to measure")
 	flag.IntVar(&o.rounds, "rounds", 10, "rounds in a comparison; an interval needs six")
-	flag.DurationVar(&o.duration, "duration", 3*time.Second, "the length of a round, in whole seconds")
-	flag.StringVar(&o.only, "only", "", "run only the comparison of this `name`: "+comparisonNames())
+	flag.DurationVar(&o.duration, "duration", 2*time.Second, "the length of a round, in whole seconds")
+	flag.StringVar(&o.only, "only", "*", "run the comparisons that match these `patterns`, such as tls,flood*: "+comparisonNames())
 	flag.Parse()
 
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not skip the cleanup
@@ -41,12 +45,16 @@ func main() {
 }
 
 func run(ctx context.Context, o options) error {
-	chosen := slices.DeleteFunc(comparisons(), func(c comparison) bool { return o.only != "" && c.name != o.only })
+	isolated := os.Getenv(isolatedVariable)
+	if isolated != "" {
+		o.only = isolated
+	}
+	chosen, err := choose(o.only)
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("%q is not a flag; to choose a comparison, use -only", flag.Arg(0))
-	case len(chosen) == 0:
-		return fmt.Errorf("there is no comparison %q; use one of %s", o.only, comparisonNames())
+	case err != nil:
+		return err
 	case o.rounds < 1:
 		return fmt.Errorf("-rounds %d is too few; use 1 or more", o.rounds)
 	case o.duration < time.Second || o.duration%time.Second != 0:
@@ -56,27 +64,68 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%d rounds of %s, %d connections a proxy; proxies on core %d, load and origin on core %d\n\n",
-		o.rounds, o.duration, connections, m.proxyCore, m.loadCore)
+	if isolated != "" {
+		if err := raiseLoopback(); err != nil {
+			return err
+		}
+		return compare(ctx, m, o, chosen[0])
+	}
+	fmt.Printf("%d rounds of %s, %d connections a proxy; proxies on core %s, load and origin on core %s\n\n",
+		o.rounds, o.duration, connections, m.proxyCores, m.loadCores)
 	printHeading(os.Stdout)
 
 	var failures []error
 	for _, c := range chosen {
-		figures, err := measureOnNewRig(ctx, m, o, c.method)
+		if c.where == inOwnNetwork {
+			err = compareInOwnNetwork(ctx, m, c)
+		} else {
+			err = compare(ctx, m, o, c)
+		}
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
-		}
-		for _, f := range figures {
-			f.print(os.Stdout, c.name)
-			if f.missed() {
-				failures = append(failures, fmt.Errorf("%s: %s missed its target", c.name, f.what))
-			}
-		}
-		if err != nil {
+		} else if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", c.name, err))
 		}
 	}
 	return errors.Join(failures...)
+}
+
+func compare(ctx context.Context, m machine, o options, c comparison) error {
+	figures, err := measureOnNewRig(ctx, m, o, c)
+	for _, f := range figures {
+		if f.print(os.Stdout, c.name); f.missed() {
+			err = errors.Join(err, fmt.Errorf("%s missed its target", f.what))
+		}
+	}
+	return err
+}
+
+func compareInOwnNetwork(ctx context.Context, m machine, c comparison) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	child := m.pinned(ctx, m.allCores, self, os.Args[1:]...)
+	child.Env, child.Stdout, child.Stderr = append(child.Env, isolatedVariable+"="+c.name), os.Stdout, os.Stderr
+	child.Cancel = func() error { return child.Process.Signal(os.Interrupt) } // it has files to remove
+	isolate(child.SysProcAttr)
+	if err := child.Start(); err != nil {
+		return fmt.Errorf("make a network namespace: %w; run as root, or allow user namespaces", err)
+	}
+	return child.Wait()
+}
+
+func choose(patterns string) (chosen []comparison, err error) {
+	for pattern := range strings.SplitSeq(patterns, ",") {
+		matching := slices.DeleteFunc(comparisons(), func(c comparison) bool {
+			matches, _ := path.Match(pattern, c.name) // a malformed pattern matches nothing
+			return !matches
+		})
+		if chosen = append(chosen, matching...); len(matching) == 0 {
+			return nil, fmt.Errorf("there is no comparison %q; use one of %s", pattern, comparisonNames())
+		}
+	}
+	return chosen, nil
 }
 
 func comparisonNames() string {

@@ -45,7 +45,7 @@ func (f figure) verdict() string {
 	return verdict
 }
 
-const reportLine = "%-12s %-15s %8s  %-13s %-7s %-16s %s\n"
+const reportLine = "%-17s %-15s %8s  %-13s %-7s %-16s %s\n"
 
 func printHeading(w io.Writer) {
 	fmt.Fprintf(w, reportLine, "COMPARISON", "FIGURE", "VALUE", "95% INTERVAL", "TARGET", "VERDICT", "FROM")

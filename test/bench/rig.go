@@ -8,16 +8,18 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	warmUp = 2 * time.Second
 	// patience bounds each wait for something that should happen at once.
-	patience = 10 * time.Second
+	patience = 20 * time.Second
+	// longestJob bounds the filling of a table or a list.
+	longestJob = 5 * time.Minute
 )
 
 // rig owns the processes, goroutines and files of one comparison. They end with its context.
@@ -31,8 +33,11 @@ type rig struct {
 	abort    context.CancelCauseFunc // fails the comparison from the background
 }
 
-func measureOnNewRig(ctx context.Context, m machine, o options, how method) (figures []figure, err error) {
+func measureOnNewRig(ctx context.Context, m machine, o options, c comparison) (figures []figure, err error) {
 	r := &rig{machine: m, rounds: o.rounds, duration: o.duration}
+	if c.where == onAllCores {
+		r.proxyCores, r.loadCores = m.allCores, m.allCores
+	}
 	if r.dir, err = os.MkdirTemp("", "stickler-bench-"); err != nil {
 		return nil, err
 	}
@@ -48,51 +53,61 @@ func measureOnNewRig(ctx context.Context, m machine, o options, how method) (fig
 	if r.origin, err = startOrigin(ctx, r); err != nil {
 		return nil, err
 	}
-	return how.measure(ctx, r)
+	return c.method.measure(ctx, r)
 }
 
-// pinned makes a command that runs on one core. taskset execs the program, so the process id is the program's.
-func (r *rig) pinned(ctx context.Context, core int, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, r.taskset, append([]string{"-c", strconv.Itoa(core), program}, args...)...)
+// pinned makes a command that runs on some cores. taskset execs the program, so the process id is the program's.
+func (m *machine) pinned(ctx context.Context, cores, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, m.taskset, append([]string{"-c", cores, program}, args...)...)
 	cmd.SysProcAttr = childAttributes()
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "STICKLER_") })
 	return cmd
 }
 
 // writeConfig puts a server's config in a new directory, which is that server's to use.
-func (r *rig) writeConfig(text string) (path string, err error) {
-	dir, err := os.MkdirTemp(r.dir, "")
-	if err != nil {
+func (r *rig) writeConfig(text string) (dir string, err error) {
+	if dir, err = os.MkdirTemp(r.dir, ""); err != nil {
 		return "", err
 	}
-	path = filepath.Join(dir, "config")
-	return path, os.WriteFile(path, []byte(text), 0o600)
+	return dir, os.WriteFile(filepath.Join(dir, configFile), []byte(text), 0o600)
+}
+
+// process is a running server.
+type process struct {
+	pid  int
+	stop func() // kills it, and waits
 }
 
 // serve starts a server and waits until ready, given its output so far, returns nil.
-// If the server exits, then or later, the comparison fails.
-func (r *rig) serve(ctx context.Context, name string, cmd *exec.Cmd, ready func(output string) error) error {
+// If the server exits by itself, then or later, the comparison fails.
+func (r *rig) serve(ctx context.Context, cores, dir string, ready func(output string) error, program string, args ...string) (*process, error) {
 	log, err := os.CreateTemp(r.dir, "log")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer log.Close()
 	output := func() string {
 		text, _ := os.ReadFile(log.Name())
 		return strings.TrimSpace(string(text))
 	}
-	cmd.Stdout, cmd.Stderr = log, log
+	ctx, kill := context.WithCancel(ctx)
+	cmd, name, exited := r.pinned(ctx, cores, program, args...), filepath.Base(program), make(chan struct{})
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("start %s: %w", name, err)
+		kill()
+		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
 	r.running.Go(func() {
-		_ = cmd.Wait() // any exit is a failure, unless the rig has ended already
-		r.abort(fmt.Errorf("%s stopped (%s): %s", name, cmd.ProcessState, output()))
+		defer close(exited)
+		if _ = cmd.Wait(); ctx.Err() == nil {
+			r.abort(fmt.Errorf("%s stopped (%s): %s", name, cmd.ProcessState, output()))
+		}
 	})
+	p := &process{cmd.Process.Pid, func() { kill(); <-exited }}
 	if err := eventually(ctx, func() error { return ready(output()) }); err != nil {
-		return fmt.Errorf("start %s: %w: %s", name, err, output())
+		return p, fmt.Errorf("start %s: %w: %s", name, err, output())
 	}
-	return nil
+	return p, nil
 }
 
 // eventually retries check until it passes or patience runs out, and returns its last error.
@@ -113,4 +128,36 @@ func together(n int, do func(i int) error) error {
 	}
 	all.Wait()
 	return errors.Join(errs...)
+}
+
+// repeatWhile runs work, and beside it calls chore at once and then at each interval.
+func repeatWhile(interval time.Duration, chore, work func() error) error {
+	done := make(chan struct{})
+	var finished atomic.Bool
+	return together(2, func(i int) error {
+		if i == 0 {
+			defer close(done)
+			defer finished.Store(true)
+			return work()
+		}
+		for ticks := time.Tick(interval); ; {
+			if err := chore(); err != nil {
+				return err
+			}
+			select {
+			case <-done:
+			case <-ticks:
+			}
+			if finished.Load() { // a chore that is late finds both ready
+				return nil
+			}
+		}
+	})
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }

@@ -5,74 +5,121 @@ import (
 	"crypto/rand"
 	"errors"
 	"net"
-	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
 )
 
+// The files in a server's directory.
+const (
+	configFile = "config"
+	certFile   = "cert.pem"
+	socketFile = "stats.sock"
+)
+
 // proxy is a running proxy. Only Stickler has an admin address and a token.
 type proxy struct {
-	name, address string
-	pid           int
-	admin, token  string
+	*process
+	site
+	name, address, dir string
+	admin, token       string
 }
 
-func (p *proxy) authorization() http.Header {
-	return http.Header{"Authorization": {"Bearer " + p.token}}
+// starter starts a proxy on the proxies' cores, and returns once it answers as its site should.
+type starter func(context.Context, *rig) (*proxy, error)
+
+// then prepares the proxy further, under a new name.
+func (start starter) then(name string, prepare func(context.Context, *rig, *proxy) error) starter {
+	return func(ctx context.Context, r *rig) (*proxy, error) {
+		p, err := start(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		p.name = name
+		return p, prepare(ctx, r, p)
+	}
 }
 
-// starter starts a proxy on the proxies' core, and returns once it relays the origin's answer.
-type starter func(ctx context.Context, r *rig, bans bool) (*proxy, error)
-
-func startHAProxy(ctx context.Context, r *rig, bans bool) (*proxy, error) {
-	address, err := freeAddress()
-	if err != nil {
+func (r *rig) newProxy(name string, s site, config func(bind, origin string) string) (p *proxy, err error) {
+	p = &proxy{name: name, site: s}
+	if p.address, err = freeAddress(); err != nil {
 		return nil, err
 	}
-	config, err := r.writeConfig(proxyConfig(address, r.origin, bans))
-	if err != nil {
+	if p.dir, err = r.writeConfig(config(p.address, r.origin)); err != nil {
 		return nil, err
 	}
-	cmd := r.pinned(ctx, r.proxyCore, r.haproxy, "-db", "-f", config)
-	if err := r.serve(ctx, "HAProxy", cmd, func(string) error { return probe(ctx, address) }); err != nil {
-		return nil, err
-	}
-	return &proxy{name: "HAProxy", address: address, pid: cmd.Process.Pid}, nil
+	return p, writeCertificate(filepath.Join(p.dir, certFile))
 }
 
-var sticklerReady = regexp.MustCompile(`(?s)msg=listening .*?address=(\S+).*msg=ready .*?admin=(?:http://)?([\d.:]+)`)
-
-func startStickler(ctx context.Context, r *rig, bans bool) (*proxy, error) {
-	config, err := r.writeConfig(proxyConfig("127.0.0.1:0", r.origin, bans))
-	if err != nil {
-		return nil, err
+func haproxy(s site) starter {
+	return func(ctx context.Context, r *rig) (*proxy, error) {
+		p, err := r.newProxy("HAProxy", s, s.proxyConfig)
+		if err == nil {
+			p.process, err = r.serve(ctx, r.proxyCores, p.dir, func(string) error { return p.probe(ctx) }, r.haproxy, "-db", "-f", configFile)
+		}
+		return p, err
 	}
-	p := &proxy{name: "Stickler", token: rand.Text()}
-	cmd := r.pinned(ctx, r.proxyCore, r.stickler, "serve", "-f", config, "--data-dir", filepath.Dir(config), "--admin", "127.0.0.1:0")
-	cmd.Env = append(cmd.Env, "STICKLER_TOKEN="+p.token)
-	return p, r.serve(ctx, p.name, cmd, func(output string) error {
+}
+
+func nginx(s site) starter {
+	return func(ctx context.Context, r *rig) (*proxy, error) {
+		p, err := r.newProxy("nginx", s, s.nginxConfig)
+		if err == nil {
+			p.process, err = r.serveNginx(ctx, r.proxyCores, p)
+		}
+		return p, err
+	}
+}
+
+func (r *rig) serveNginx(ctx context.Context, cores string, p *proxy) (*process, error) {
+	return r.serve(ctx, cores, p.dir, func(string) error { return p.probe(ctx) }, r.nginx, "-e", "stderr", "-p", p.dir, "-c", configFile)
+}
+
+func stickler(s site) starter {
+	return func(ctx context.Context, r *rig) (*proxy, error) {
+		p, err := r.newProxy("Stickler", s, s.proxyConfig)
+		if err != nil {
+			return nil, err
+		}
+		p.token = rand.Text()
+		if err := os.WriteFile(filepath.Join(p.dir, "admin.token"), []byte(p.token), 0o600); err != nil {
+			return nil, err
+		}
+		return p, r.serveStickler(ctx, p)
+	}
+}
+
+var sticklerReady = regexp.MustCompile(`msg=ready .*?admin=http://([\d.:]+)`)
+
+// serveStickler starts a process on p's directory, with whatever an earlier one saved there.
+func (r *rig) serveStickler(ctx context.Context, p *proxy) (err error) {
+	args := append([]string{"serve", "-f", configFile, "--data-dir", p.dir, "--admin", "127.0.0.1:0"}, p.flags...)
+	if p.crowd > 0 {
+		args = append(args, "--trusted-proxies", "127.0.0.1")
+	}
+	p.process, err = r.serve(ctx, r.proxyCores, p.dir, func(output string) error {
 		match := sticklerReady.FindStringSubmatch(output)
 		if match == nil {
-			return errors.New("it has not logged its addresses")
+			return errors.New("it has not logged that it is ready")
 		}
-		p.address, p.admin, p.pid = match[1], match[2], cmd.Process.Pid
-		return probe(ctx, p.address)
-	})
+		p.admin = match[1]
+		return p.probe(ctx)
+	}, r.stickler, args...)
+	return err
 }
 
 func startOrigin(ctx context.Context, r *rig) (address string, err error) {
-	if address, err = freeAddress(); err != nil {
-		return "", err
-	}
-	config, err := r.writeConfig(originConfig(address))
+	p, err := r.newProxy("the origin", site{}, func(bind, _ string) string { return originConfig(bind) })
 	if err != nil {
 		return "", err
 	}
-	cmd := r.pinned(ctx, r.loadCore, r.nginx, "-e", "stderr", "-p", filepath.Dir(config), "-c", config)
-	return address, r.serve(ctx, "nginx", cmd, func(string) error { return probe(ctx, address) })
+	if err := os.WriteFile(filepath.Join(p.dir, "large"), make([]byte, largeSize), 0o600); err != nil {
+		return "", err
+	}
+	_, err = r.serveNginx(ctx, r.loadCores, p)
+	return p.address, err
 }
 
-// freeAddress is for a server that cannot be given port 0.
 func freeAddress() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

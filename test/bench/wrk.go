@@ -1,43 +1,81 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	_ "embed"
+	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
+	"strings"
 	"time"
 )
 
 const connections = 64
 
-// load runs wrk against a proxy, and returns how many requests were answered.
-func (r *rig) load(ctx context.Context, p *proxy, d time.Duration) (requests int, err error) {
-	ctx, cancel := context.WithTimeout(ctx, d+patience)
-	defer cancel()
-	output, err := r.pinned(ctx, r.loadCore, r.wrk,
-		"-t1", "-c"+strconv.Itoa(connections), "-d"+strconv.Itoa(int(d.Seconds())), "http://"+p.address+"/").CombinedOutput()
-	if err != nil {
-		return 0, fmt.Errorf("run wrk against %s: %w: %s", p.name, err, output)
-	}
-	if requests, err = parseWrk(string(output)); err != nil {
-		return 0, fmt.Errorf("load %s: %w", p.name, err)
-	}
-	return requests, nil
+//go:embed wrk.lua
+var wrkScript string
+
+func keepAlive(ctx context.Context, r *rig, p *proxy, d time.Duration) (work, error) {
+	return r.runWrk(ctx, p, d, p.url("/"))
 }
 
-var (
-	wrkRequests = regexp.MustCompile(`(?m)^\s*([1-9]\d*) requests in `)
-	// wrk prints these lines only if a count is above zero.
-	wrkFailure = regexp.MustCompile(`(?:Socket errors|Non-2xx or 3xx responses):.*`)
-)
+func newConnections(ctx context.Context, r *rig, p *proxy, d time.Duration) (work, error) {
+	return r.runWrk(ctx, p, d, "-H", "Connection: close", p.url("/"))
+}
 
-func parseWrk(output string) (requests int, err error) {
-	if failures := wrkFailure.FindAllString(output, -1); failures != nil {
-		return 0, fmt.Errorf("wrk reports %q", failures)
+func largeResponses(ctx context.Context, r *rig, p *proxy, d time.Duration) (work, error) {
+	w, err := r.runWrk(ctx, p, d, "-c16", p.url("/large"))
+	if err == nil && w.Bytes < w.Requests*largeSize {
+		err = fmt.Errorf("%s sent %.0f bytes in %.0f large responses, which is too few", p.name, w.Bytes, w.Requests)
 	}
-	match := wrkRequests.FindStringSubmatch(output)
-	if match == nil {
-		return 0, fmt.Errorf("wrk reports no answered request: %s", output)
+	return w, err
+}
+
+func (r *rig) runWrk(ctx context.Context, p *proxy, d time.Duration, args ...string) (work, error) {
+	output, err := r.runLoad(ctx, d, wrkScript, r.wrk,
+		append([]string{"-t1", "-c" + strconv.Itoa(connections), "-d" + seconds(d), "--timeout=10s", "-s/dev/stdin"}, args...)...)
+	var w work
+	if err == nil {
+		w, err = parseWrk(output, p.denies)
 	}
-	return strconv.Atoi(match[1])
+	if err != nil {
+		return w, fmt.Errorf("load %s: %w", p.name, err)
+	}
+	return w, nil
+}
+
+func seconds(d time.Duration) string { return strconv.Itoa(int(d.Seconds())) }
+
+// runLoad runs a program that stops by itself after d.
+func (r *rig) runLoad(ctx context.Context, d time.Duration, input, program string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, d+patience)
+	defer cancel()
+	cmd := r.pinned(ctx, r.loadCores, program, args...)
+	cmd.Stdin = strings.NewReader(input)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w: %s", program, err, output)
+	}
+	return output, nil
+}
+
+// parseWrk reads the line that the script prints. Either every request must have been refused, or none.
+func parseWrk(output []byte, refused bool) (work, error) {
+	var summary struct {
+		work
+		Refused, Broken float64
+	}
+	err := json.Unmarshal(output[bytes.LastIndex(output, []byte("\n{"))+1:], &summary)
+	wrong := summary.Refused
+	if refused {
+		wrong = summary.Requests - summary.Refused
+	}
+	switch {
+	case err != nil || summary.Requests == 0:
+		return work{}, fmt.Errorf("wrk reports no answered request: %s", output)
+	case wrong > 0 || summary.Broken > 0:
+		return work{}, fmt.Errorf("wrk reports %.0f wrong statuses and %.0f socket errors", wrong, summary.Broken)
+	}
+	return summary.work, nil
 }

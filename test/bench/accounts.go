@@ -1,0 +1,34 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"time"
+)
+
+var residentLine = regexp.MustCompile(`VmRSS:\s*(\d+) kB`)
+
+// resident is a process's resident memory, in bytes.
+func resident(pid int) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	match := residentLine.FindSubmatch(status)
+	if match == nil {
+		return 0, fmt.Errorf("read the memory of process %d: %w", pid, err)
+	}
+	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
+	return kibibytes * 1024, err
+}
+
+// machineTime is how long all cores have been busy, for anyone.
+func machineTime() (time.Duration, error) {
+	const tick = 10 * time.Millisecond // USER_HZ
+	stat, err := os.ReadFile("/proc/stat")
+	if err != nil {
+		return 0, err
+	}
+	var user, nice, system, idle, iowait, irq, softirq time.Duration
+	_, err = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &iowait, &irq, &softirq)
+	return (user + nice + system + irq + softirq) * tick, err
+}
