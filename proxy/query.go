@@ -82,7 +82,7 @@ func (t *Table) parseFilter(f Filter) (s selection, err error) {
 		if err != nil {
 			return s, &QueryError{"Range", err}
 		}
-		s.inRange = func(key stick.Key) bool { return within.Overlaps(t.keying.Prefix(key)) }
+		s.inRange = t.keying.Overlapping(within)
 	}
 	if f.Keys != nil {
 		s.keys = make([]stick.Key, len(f.Keys))
@@ -97,35 +97,25 @@ func (t *Table) parseFilter(f Filter) (s selection, err error) {
 	return s, nil
 }
 
-func (t *Table) scan(f Filter, visit func(*stick.Entry)) error {
-	s, err := t.parseFilter(f)
-	if err == nil {
-		t.scanSelection(s, visit)
-	}
-	return err
+func (s *selection) matches(g *stick.Glance) bool {
+	return (s.flagged == nil || *s.flagged == (g.GPC0 > 0)) && s.inRange(g.Key)
 }
 
 func (t *Table) scanSelection(s selection, visit func(*stick.Entry)) {
-	matching := func(e *stick.Entry) {
-		if (s.flagged == nil || *s.flagged == (e.GPC0 > 0)) && s.inRange(e.Key) {
-			visit(e)
-		}
-	}
-	if s.keys == nil {
-		t.table.Scan(s.flagged != nil && *s.flagged, clock.Now(), matching)
-	}
-	for _, key := range s.keys {
-		if e, found := t.table.Get(key, clock.Now()); found {
-			matching(&e)
-		}
-	}
+	t.table.Search(stick.Search{
+		Keys: s.keys, Column: stick.ColumnNone, Wants: s.matches, Visit: func(e *stick.Entry, _ stick.Glance) { visit(e) },
+	}, clock.Now())
 }
 
 // Records returns the record of each entry that matches f, in no order.
 func (t *Table) Records(f Filter) (records []Record, err error) {
+	s, err := t.parseFilter(f)
+	if err != nil {
+		return nil, err
+	}
 	wall := clock.NewWall()
-	err = t.scan(f, func(e *stick.Entry) { records = append(records, t.exportRecord(&e.Record, wall)) })
-	return records, err
+	t.scanSelection(s, func(e *stick.Entry) { records = append(records, t.exportRecord(&e.Record, wall)) })
+	return records, nil
 }
 
 // position is an entry's place in an order. A cursor is one, so a page does not
@@ -141,8 +131,8 @@ type cursor struct {
 }
 
 type order struct {
-	rank func(*stick.Entry) int64
-	sign int // -1 for descending
+	column stick.Column
+	sign   int // -1 for descending
 }
 
 func (o order) compare(a, b position) int {
@@ -153,23 +143,21 @@ func (o order) compare(a, b position) int {
 }
 
 func (t *Table) parseOrder(sort string) (order, error) {
-	ranks := map[string]func(*stick.Entry) int64{
-		"key":        func(*stick.Entry) int64 { return 0 },
-		"expires_at": func(e *stick.Entry) int64 { return int64(e.End) },
-		"since":      func(e *stick.Entry) int64 { return int64(e.Since) },
-		"last_seen":  func(e *stick.Entry) int64 { return int64(e.Seen) },
-		"refused":    func(e *stick.Entry) int64 { return int64(e.Refused) },
+	columns := map[string]stick.Column{
+		"key": stick.ColumnNone, "expires_at": stick.ColumnEnd, "since": stick.ColumnSince,
+		"last_seen": stick.ColumnSeen, "refused": stick.ColumnRefused,
 	}
 	for c := range t.table.Config().Stored.All {
-		ranks[c.String()] = func(e *stick.Entry) int64 { return int64(e.Values[c]) }
+		columns[c.String()] = stick.Column(c)
 	}
 	name, descending := strings.CutPrefix(cmp.Or(sort, "key"), "-")
-	o := order{rank: ranks[name], sign: 1}
+	column, known := columns[name]
+	o := order{column: column, sign: 1}
 	if descending {
 		o.sign = -1
 	}
-	if o.rank == nil {
-		return o, &QueryError{"Sort", fmt.Errorf(`%q is not an order; use one of %s, after a "-" to descend`, sort, strings.Join(slices.Sorted(maps.Keys(ranks)), ", "))}
+	if !known {
+		return o, &QueryError{"Sort", fmt.Errorf(`%q is not an order; use one of %s, after a "-" to descend`, sort, strings.Join(slices.Sorted(maps.Keys(columns)), ", "))}
 	}
 	return o, nil
 }
@@ -189,6 +177,11 @@ func (t *Table) List(q Query) (page Page, err error) {
 		}
 	}
 
+	s, err := t.parseFilter(q.Filter)
+	if err != nil {
+		return page, err
+	}
+
 	type ranked struct {
 		position
 		entry stick.Entry
@@ -200,16 +193,19 @@ func (t *Table) List(q Query) (page Page, err error) {
 		slices.SortFunc(best, func(a, b ranked) int { return o.compare(a.position, b.position) })
 		more, best = more || len(best) > limit, best[:min(len(best), limit)]
 	}
-	err = t.scan(q.Filter, func(e *stick.Entry) {
-		page.Total++
-		p := position{o.rank(e), e.Key}
-		if q.Cursor != "" && o.compare(p, at.After) <= 0 || more && o.compare(p, best[limit-1].position) > 0 {
-			return
+	wants := func(g *stick.Glance) bool {
+		if !s.matches(g) {
+			return false
 		}
-		if best = append(best, ranked{p, *e}); len(best) > 2*limit {
+		page.Total++
+		p := position{g.Value, g.Key}
+		return (!more || o.compare(p, best[limit-1].position) < 0) && (q.Cursor == "" || o.compare(p, at.After) > 0)
+	}
+	t.table.Search(stick.Search{Keys: s.keys, Column: o.column, Wants: wants, Visit: func(e *stick.Entry, g stick.Glance) {
+		if best = append(best, ranked{position{g.Value, g.Key}, *e}); len(best) > 2*limit {
 			cut()
 		}
-	})
+	}}, clock.Now())
 	cut()
 
 	wall := clock.NewWall()
@@ -220,7 +216,7 @@ func (t *Table) List(q Query) (page Page, err error) {
 		raw, _ := binary.Append(nil, binary.BigEndian, cursor{at.Order, best[limit-1].position}) // fixed size: it cannot fail
 		page.Next = base64.RawURLEncoding.EncodeToString(raw)
 	}
-	return page, err
+	return page, nil
 }
 
 func (t *Table) exportEntry(e *stick.Entry, wall clock.Wall) Entry {

@@ -78,7 +78,7 @@ func (t *Table) exportTiming(timing stick.Timing) Timing {
 
 // Stats returns the table's present TableStats.
 func (t *Table) Stats() TableStats {
-	s := t.table.Stats(clock.Now())
+	s := t.table.Stats()
 	return TableStats{
 		Used: s.Used, Flagged: s.Flagged, Banned: s.Banned,
 		Expired: s.Expired, Evicted: s.Evicted, EvictedBans: s.EvictedBans, Overflowed: s.Overflowed,

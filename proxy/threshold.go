@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -67,20 +66,30 @@ type Share struct {
 // Distribution returns how the threshold's counter reads across the present
 // clients that no allowlist holds, lowest reading first.
 func (t *Threshold) Distribution() []Share {
-	shares, counter := map[uint32]Share{}, t.threshold.Counter()
+	shares, now := map[uint32]*Share{}, clock.Now()
+	lists, keying := &t.proxy.lists, t.proxy.keying
 	for _, table := range t.threshold.Tables() {
-		table.Scan(false, clock.Now(), func(e *stick.Entry) {
-			if allows(&t.proxy.lists, t.proxy.keying, table, e.Key) {
-				return
+		mayAllow := !table.Hashed() && lists.AllowsAny()
+		table.Search(stick.Search{Column: stick.Column(t.threshold.Counter()), Wants: func(g *stick.Glance) bool {
+			if mayAllow && lists.Allows(keying.Prefix(g.Key), now) {
+				return false
 			}
-			share := shares[e.Values[counter]]
-			if share.Reading = e.Values[counter]; table.Bans(e.GPC0, e.Source) {
+			share := shares[uint32(g.Value)]
+			if share == nil {
+				share = &Share{Reading: uint32(g.Value)}
+				shares[share.Reading] = share
+			}
+			if table.Bans(g.GPC0, g.Source) {
 				share.Banned++
 			} else {
 				share.Clients++
 			}
-			shares[share.Reading] = share
-		})
+			return false
+		}}, now)
 	}
-	return slices.SortedFunc(maps.Values(shares), func(a, b Share) int { return cmp.Compare(a.Reading, b.Reading) })
+	var sorted []Share
+	for _, reading := range slices.Sorted(maps.Keys(shares)) {
+		sorted = append(sorted, *shares[reading])
+	}
+	return sorted
 }

@@ -22,21 +22,19 @@ func namedClients(ctx context.Context, r *rig, p *proxy, d time.Duration) (work,
 
 // fillTable sends requests for clients who are new, until the table is full.
 func fillTable(ctx context.Context, r *rig, p *proxy) error {
-	const stride = 2000 // more than are under way when a run of wrk ends
-	for next, deadline := 0, time.Now().Add(longestJob); time.Now().Before(deadline); {
+	for before := -1; ; {
 		table, err := p.table(ctx)
 		if err != nil || table.Used >= p.size {
 			return err
+		} else if table.Used <= before {
+			return fmt.Errorf("the table of %s stays at %d entries", p.name, table.Used)
 		}
-		w, err := r.runWrk(ctx, p, time.Second, p.url("/"), "--", fmt.Sprint(firstNamed+next), fmt.Sprint(p.size-next), "0")
-		if err != nil {
+		before = table.Used
+		next := max(before-10*connections, 0) // the last run left gaps as it stopped
+		if _, err := r.runWrk(ctx, p, time.Second, p.url("/"), "--", fmt.Sprint(firstNamed+next), fmt.Sprint(p.size-next), "0"); err != nil {
 			return err
 		}
-		if next += int(w.Requests) - stride; next < 0 || next >= p.size {
-			next = 0
-		}
 	}
-	return fmt.Errorf("the table of %s did not fill in time", p.name)
 }
 
 func withClients(n int) starter {

@@ -10,7 +10,7 @@ import (
 
 // streams keeps as many requests under way as wrk does, four to a connection.
 func streams(ctx context.Context, r *rig, p *proxy, d time.Duration) (work, error) {
-	output, err := r.runLoad(ctx, d, "", r.h2load, "-m4", "-c"+strconv.Itoa(connections/4), "-D"+seconds(d), p.url("/"))
+	output, err := r.runLoad(ctx, d, r.h2load, "-m4", "-c"+strconv.Itoa(connections/4), "-D"+seconds(d), p.url("/"))
 	if err != nil {
 		return work{}, err
 	}

@@ -50,6 +50,9 @@ func measureOnNewRig(ctx context.Context, m machine, o options, c comparison) (f
 		r.running.Wait()
 		err = errors.Join(err, os.RemoveAll(r.dir))
 	}()
+	if err := os.WriteFile(r.script(), wrkScript, 0o600); err != nil {
+		return nil, err
+	}
 	if r.origin, err = startOrigin(ctx, r); err != nil {
 		return nil, err
 	}

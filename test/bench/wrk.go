@@ -6,15 +6,17 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 )
 
 const connections = 64
 
 //go:embed wrk.lua
-var wrkScript string
+var wrkScript []byte
+
+func (r *rig) script() string { return filepath.Join(r.dir, "wrk.lua") }
 
 func keepAlive(ctx context.Context, r *rig, p *proxy, d time.Duration) (work, error) {
 	return r.runWrk(ctx, p, d, p.url("/"))
@@ -33,8 +35,8 @@ func largeResponses(ctx context.Context, r *rig, p *proxy, d time.Duration) (wor
 }
 
 func (r *rig) runWrk(ctx context.Context, p *proxy, d time.Duration, args ...string) (work, error) {
-	output, err := r.runLoad(ctx, d, wrkScript, r.wrk,
-		append([]string{"-t1", "-c" + strconv.Itoa(connections), "-d" + seconds(d), "--timeout=10s", "-s/dev/stdin"}, args...)...)
+	output, err := r.runLoad(ctx, d, r.wrk,
+		append([]string{"-t1", "-c" + strconv.Itoa(connections), "-d" + seconds(d), "--timeout=10s", "-s" + r.script()}, args...)...)
 	var w work
 	if err == nil {
 		w, err = parseWrk(output, p.denies)
@@ -48,12 +50,10 @@ func (r *rig) runWrk(ctx context.Context, p *proxy, d time.Duration, args ...str
 func seconds(d time.Duration) string { return strconv.Itoa(int(d.Seconds())) }
 
 // runLoad runs a program that stops by itself after d.
-func (r *rig) runLoad(ctx context.Context, d time.Duration, input, program string, args ...string) ([]byte, error) {
+func (r *rig) runLoad(ctx context.Context, d time.Duration, program string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, d+patience)
 	defer cancel()
-	cmd := r.pinned(ctx, r.loadCores, program, args...)
-	cmd.Stdin = strings.NewReader(input)
-	output, err := cmd.CombinedOutput()
+	output, err := r.pinned(ctx, r.loadCores, program, args...).CombinedOutput()
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w: %s", program, err, output)
 	}

@@ -52,8 +52,8 @@ func TestADryBanLevelSparesStrikesButNotPresets(t *testing.T) {
 	table := f.tables["A"]
 	f.Thresholds[0].SetDryRun(true)
 	f.wantVisit(t, alice, "api api api api")
-	if s, _ := f.txn.TakeSpared(); s.Reading != 2 || s.Key != keying.Key(alice) || len(f.txn.TakeBans()) > 0 || table.Stats(f.now).Banned != 0 {
-		t.Errorf("spared %+v, with %+v", s, table.Stats(f.now))
+	if s, _ := f.txn.TakeSpared(); s.Reading != 2 || s.Key != keying.Key(alice) || len(f.txn.TakeBans()) > 0 || table.Stats().Banned != 0 {
+		t.Errorf("spared %+v, with %+v", s, table.Stats())
 	}
 	table.Preset(stick.Record{Key: keying.Key(bob), GPC0: 2, Source: stick.SourceAdmin, End: clock.Never}, f.now)
 	f.wantVisit(t, bob, "403")

@@ -105,21 +105,13 @@ type Stats struct {
 }
 
 // Stats returns the table's present Stats.
-func (t *Table) Stats(now clock.Time) Stats {
+func (t *Table) Stats() Stats {
 	flagged := int(t.flagged())
 	stats := Stats{
 		Used: int(t.used[unflagged].Load()) + flagged, Flagged: flagged,
 		Expired: t.expired.Load(), Evicted: t.evicted.Load(),
 		EvictedBans: t.evictedBans.Load(), Overflowed: t.overflowed.Load(),
 	}
-	if forPresets, forRules := t.BanAt(), t.banAt[byRule].Load(); forPresets <= 1 && forRules <= 1 {
-		stats.Banned = int(int64(forPresets)*t.used[byOperator].Load() + int64(forRules)*t.used[byRule].Load())
-		return stats
-	}
-	t.Scan(true, now, func(e *Entry) {
-		if t.Bans(e.GPC0, e.Source) {
-			stats.Banned++
-		}
-	})
+	t.eachShard(func(s *shard) { stats.Banned += s.bans })
 	return stats
 }

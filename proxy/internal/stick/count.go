@@ -93,8 +93,8 @@ func (t *Table) Raise(key Key, reason string, now clock.Time) (gpc0 uint32, bans
 	i, _ := s.findOrAdd(key, now)
 	s.touch(i, now)
 	s.add(i, 1<<GPC0Rate, now)
-	gpc0 = increment(*s.count(i, GPC0))
-	bans = gpc0 == t.banAt[byRule].Load() && !s.banned(i)
+	gpc0 = increment(s.entry(i).gpc0)
+	bans = gpc0 == s.banAt[byRule] && !s.banned(i)
 	begins := gpc0 == 1 || bans
 	if begins {
 		r := Record{Key: key, GPC0: gpc0, Source: SourceRule, Reason: reason, Since: now, Seen: now, End: s.timing.endAfter(now), Sliding: true}
@@ -103,7 +103,9 @@ func (t *Table) Raise(key Key, reason string, now clock.Time) (gpc0 uint32, bans
 		}
 		s.reflag(i, r)
 	} else {
-		*s.count(i, GPC0) = gpc0
+		s.countBan(i, -1)
+		s.entry(i).gpc0 = gpc0
+		s.countBan(i, 1)
 		s.unsaved[key] = struct{}{}
 		s.announceFlag(key)
 	}
@@ -126,7 +128,7 @@ func (t *Table) Lower(key Key, now clock.Time) (before uint32) {
 	if lowered {
 		s.announceEnd(i, Lifted)
 		s.unflag(i)
-		*s.count(i, GPC0), s.entry(i).seen = 0, now
+		s.entry(i).gpc0, s.entry(i).seen = 0, now
 		s.joinUnflagged(i)
 	}
 	s.mu.Unlock()

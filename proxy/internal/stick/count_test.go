@@ -47,7 +47,7 @@ func TestARuleLiftsOnlyItsOwnKindOfBan(t *testing.T) {
 		t.Errorf("Lower returned %d and %d, want 1 and 2", a, b)
 	}
 	if len(lifted) != 1 || table.Read(byRule, GPC0, epoch) != 0 || table.Read(byRule, RequestCount, epoch) != 1 || table.Read(byOperator, GPC0, epoch) != 2 {
-		t.Errorf("lifted %v, with stats %+v", lifted, table.Stats(epoch))
+		t.Errorf("lifted %v, with stats %+v", lifted, table.Stats())
 	}
 	if unsaved := table.Unsaved(9); len(unsaved) != 1 || unsaved[0].Key != byRule || unsaved[0].GPC0 != 0 {
 		t.Errorf("unsaved = %+v, want the removal of the rule's ban", unsaved)

@@ -1,7 +1,8 @@
 package stick
 
 import (
-	"bytes"
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"net"
 	"net/netip"
@@ -14,7 +15,12 @@ import (
 type Key [16]byte
 
 // Compare orders keys as their addresses are ordered.
-func (k Key) Compare(other Key) int { return bytes.Compare(k[:], other[:]) }
+func (k Key) Compare(other Key) int {
+	if high, otherHigh := binary.BigEndian.Uint64(k[:]), binary.BigEndian.Uint64(other[:]); high != otherHigh {
+		return cmp.Compare(high, otherHigh)
+	}
+	return cmp.Compare(binary.BigEndian.Uint64(k[8:]), binary.BigEndian.Uint64(other[8:]))
+}
 
 // Keying maps client addresses to keys.
 type Keying struct {
@@ -51,6 +57,16 @@ func (k Keying) Prefix(key Key) netip.Prefix {
 		return client
 	}
 	return netip.PrefixFrom(addr, addr.BitLen())
+}
+
+// Overlapping returns a test of whether a key's Prefix overlaps p.
+func (k Keying) Overlapping(p netip.Prefix) func(Key) bool {
+	return func(key Key) bool {
+		if addr := netip.AddrFrom16(key); addr.Is4In6() {
+			return p.Contains(addr.Unmap()) // the usual case, at a fraction of the cost
+		}
+		return p.Overlaps(k.Prefix(key))
+	}
 }
 
 // Format writes key as an address or, if it was widened, as a prefix.

@@ -254,7 +254,7 @@ func compare(t *rapid.T, table *Table, m *model, now clock.Time) {
 			banned++
 		}
 	})
-	if stats := table.Stats(now); scanned != len(m.entries) || stats.Used != scanned || stats.Flagged != m.flagged() || stats.Banned != banned {
+	if stats := table.Stats(); scanned != len(m.entries) || stats.Used != scanned || stats.Flagged != m.flagged() || stats.Banned != banned {
 		t.Fatalf("scanned %d with stats %+v, model has %d entries, %d flagged, %d banned", scanned, stats, len(m.entries), m.flagged(), banned)
 	}
 }

@@ -39,7 +39,7 @@ func (s *shard) record(i slot) Record {
 	e := s.entry(i)
 	r := Record{Key: e.key, Seen: e.seen, End: s.end(i), Sliding: true}
 	if f := s.flag(i); f != nil {
-		r.GPC0, r.Source, r.Reason = *s.count(i, GPC0), Source(e.side-unflagged), s.reasons.texts[f.reason].text
+		r.GPC0, r.Source, r.Reason = e.gpc0, Source(e.side-unflagged), s.reasons.texts[f.reason].text
 		r.Since, r.Sliding, r.Length, r.Refused = f.since, f.sliding, f.length, f.refused
 	}
 	return r

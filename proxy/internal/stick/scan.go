@@ -27,32 +27,115 @@ func (t *Table) Get(key Key, now clock.Time) (e Entry, found bool) {
 	return e, i != 0
 }
 
-// Scan calls visit for each entry, or each flagged one, in no order. It copies
-// a page at a time and holds no lock while visit runs, so requests carry on,
-// and an entry that comes or goes meanwhile may be missed. The Entry is valid
-// until visit returns.
-func (t *Table) Scan(flaggedOnly bool, now clock.Time, visit func(*Entry)) {
-	lowest := unflagged
-	if flaggedOnly {
-		lowest = byRule
+// Column is a number that every entry has: a Counter's reading, or one of those below.
+type Column uint8
+
+// These are the fields of a Record. ColumnNone reads zero.
+const (
+	ColumnNone = Column(NumCounters) + iota
+	ColumnSince
+	ColumnSeen
+	ColumnEnd
+	ColumnRefused
+)
+
+func (s *shard) column(i slot, c Column, now clock.Time) int64 {
+	switch f := s.flag(i); {
+	case c < ColumnNone:
+		return int64(s.read(i, Counter(c), now))
+	case c == ColumnSeen:
+		return int64(s.entry(i).seen)
+	case c == ColumnEnd:
+		return int64(s.end(i))
+	case c == ColumnSince && f != nil:
+		return int64(f.since)
+	case c == ColumnRefused && f != nil:
+		return int64(f.refused)
 	}
-	var batch [pageSlots]Entry
-	for n := range t.shards {
+	return 0
+}
+
+// Glance is as much of an entry as it takes to count it or to rank it.
+type Glance struct {
+	Key    Key
+	GPC0   uint32
+	Source Source
+	Value  int64 // of the Search's Column
+}
+
+// Search is a pass over a table that copies only the entries that it wants.
+type Search struct {
+	// Keys, if not nil, names the only entries to look at.
+	Keys   []Key
+	Column Column
+	// Wants runs under a shard's lock, and must not block.
+	Wants func(*Glance) bool
+	// Visit gets each wanted entry, valid until it returns, and holds no lock.
+	Visit func(*Entry, Glance)
+}
+
+// Search looks at the entries in no order. It takes a page at a time, so requests
+// carry on, and an entry that comes or goes meanwhile may be missed.
+func (t *Table) Search(search Search, now clock.Time) {
+	p := pass{Search: search, now: now}
+	for _, key := range search.Keys {
+		s := t.lock(key)
+		if i := s.lookup(key); i != 0 {
+			p.look(s, i)
+		}
+		s.mu.Unlock()
+		p.deliver()
+	}
+	for n := 0; n < numShards && search.Keys == nil; n++ {
 		s := &t.shards[n]
 		for next, more := slot(1), true; more; {
-			copied := 0
 			s.mu.Lock()
 			for stop := min(next+pageSlots, s.top+1); next < stop; next++ {
-				if s.entry(next).side >= lowest && s.end(next) > now {
-					s.copyTo(&batch[copied], next, now)
-					copied++
-				}
+				p.look(s, next)
 			}
 			more = next <= s.top
 			s.mu.Unlock()
-			for i := range copied {
-				visit(&batch[i])
-			}
+			p.deliver()
 		}
 	}
+}
+
+type pass struct {
+	Search
+	now    clock.Time
+	glance Glance
+	wanted []wantedEntry
+}
+
+type wantedEntry struct {
+	entry  Entry
+	glance Glance
+}
+
+func (p *pass) look(s *shard, i slot) {
+	e, g := s.entry(i), &p.glance
+	if e.side == vacant || s.end(i) <= p.now {
+		return
+	}
+	g.Key, g.GPC0, g.Source, g.Value = e.key, e.gpc0, Source(e.side-unflagged), s.column(i, p.Column, p.now)
+	if p.Wants(g) {
+		p.wanted = append(p.wanted, wantedEntry{glance: *g})
+		s.copyTo(&p.wanted[len(p.wanted)-1].entry, i, p.now)
+	}
+}
+
+func (p *pass) deliver() {
+	for i := range p.wanted {
+		p.Visit(&p.wanted[i].entry, p.wanted[i].glance)
+	}
+	p.wanted = p.wanted[:0]
+}
+
+// Scan is a Search for every entry, or every flagged one.
+func (t *Table) Scan(flaggedOnly bool, now clock.Time, visit func(*Entry)) {
+	t.Search(Search{
+		Column: ColumnNone,
+		Wants:  func(g *Glance) bool { return !flaggedOnly || g.GPC0 > 0 },
+		Visit:  func(e *Entry, _ Glance) { visit(e) },
+	}, now)
 }

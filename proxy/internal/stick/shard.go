@@ -15,6 +15,8 @@ type shard struct {
 	slab
 	table    *Table
 	timing   Timing
+	banAt    [numSides]uint32 // the table's, by which bans was counted
+	bans     int
 	ages     ageList
 	flags    [numSides]flagHeap // for byRule and byOperator
 	reasons  reasons
@@ -113,8 +115,8 @@ func (s *shard) joinUnflagged(i slot) {
 func (s *shard) setFlag(i slot, r Record, stored bool) {
 	s.leaveSide(i)
 	e := s.entry(i)
-	e.side, e.seen = r.Source.side(), r.Seen
-	*s.count(i, GPC0) = r.GPC0
+	e.side, e.seen, e.gpc0 = r.Source.side(), r.Seen, r.GPC0
+	s.countBan(i, 1)
 	s.flags[e.side].push(&s.slab, flag{
 		since: r.Since, end: r.End, savedSeen: r.Seen, refused: r.Refused,
 		owner: i, reason: s.reasons.hold(r.Reason), sliding: r.Sliding, length: r.Length, stored: stored,
@@ -142,6 +144,7 @@ func (s *shard) reflag(i slot, r Record) {
 func (s *shard) leaveSide(i slot) {
 	e := s.entry(i)
 	if f := s.flag(i); f != nil {
+		s.countBan(i, -1)
 		s.reasons.release(f.reason)
 		s.flags[e.side].remove(&s.slab, int(e.older))
 	} else {
@@ -191,8 +194,24 @@ func (s *shard) announceEnd(i slot, why Ending) {
 }
 
 func (s *shard) banned(i slot) bool {
-	on := s.entry(i).side
-	return on > unflagged && s.table.Bans(*s.count(i, GPC0), Source(on-unflagged))
+	e := s.entry(i)
+	return s.banAt[e.side] != 0 && e.gpc0 >= s.banAt[e.side]
+}
+
+// countBan enters an entry into the count of bans, or takes it out, if it is one.
+func (s *shard) countBan(i slot, change int) {
+	if s.banned(i) {
+		s.bans += change
+	}
+}
+
+func (s *shard) setBanAt(banAt [numSides]uint32) {
+	if banAt != s.banAt {
+		s.banAt, s.bans = banAt, 0
+		for i := slot(1); i <= s.top; i++ {
+			s.countBan(i, 1)
+		}
+	}
 }
 
 // nearestEnd returns the entry on one side that ends first, other than spare's.

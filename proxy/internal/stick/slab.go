@@ -1,7 +1,7 @@
 package stick
 
 import (
-	"hash/maphash"
+	"unsafe"
 
 	"stickler/proxy/internal/clock"
 )
@@ -23,42 +23,41 @@ const (
 
 // entry holds no pointer, so the garbage collector never scans a table.
 type entry struct {
-	key   Key
-	seen  clock.Time // the client's last attempt
-	chain slot       // the next entry in this bucket, or the next vacant one
-	side  side
+	key  Key
+	seen clock.Time // the client's last attempt
 
-	// An unflagged entry is in its shard's age list. A flagged one is not, and
-	// keeps the position of its flag in older.
+	// An unflagged entry is in its shard's age list. A flagged one keeps the
+	// position of its flag in older, and a vacant one the next vacant slot.
 	older, newer slot
+
+	side side
+	gpc0 uint32 // here it fills what would be padding
 }
 
-const pageSlots = 256
+const (
+	pageSlots = 256
+	wordSize  = 8
+)
 
-type page struct {
-	entries [pageSlots]entry
-	counts  []uint32
-	rates   []rate
-}
-
-// layout places a table's counters in a page, so that an entry pays only for
-// what the table stores.
+// layout puts a table's counters right behind each entry. So an entry pays only
+// for what the table stores, and one miss of the processor's cache fetches it all.
 type layout struct {
-	stored        Counters
-	column        [NumCounters]int
-	counts, rates int
+	stored Counters
+	offset [NumCounters]uint16 // in bytes, from the entry's start
+	words  int                 // that an entry and its counters take
 }
 
 func newLayout(stored Counters) layout {
 	l := layout{stored: stored &^ (1 << ConnCur)} // which outlives an entry, and so is kept apart
-	for c := range l.stored.All {
-		width := &l.counts
-		if c.IsRate() {
-			width = &l.rates
-		}
-		l.column[c] = *width
-		*width++
+	l.offset[GPC0] = uint16(unsafe.Offsetof(entry{}.gpc0))
+	size := unsafe.Sizeof(entry{})
+	for c := range (l.stored & rates).All { // first, for their alignment
+		l.offset[c], size = uint16(size), size+unsafe.Sizeof(rate{})
 	}
+	for c := range (l.stored &^ rates &^ (1 << GPC0)).All {
+		l.offset[c], size = uint16(size), size+unsafe.Sizeof(uint32(0))
+	}
+	l.words = int(size+wordSize-1) / wordSize
 	return l
 }
 
@@ -66,88 +65,58 @@ func newLayout(stored Counters) layout {
 // an entry, so memory follows use and a slot stays valid until it is removed.
 type slab struct {
 	layout
-	seed    maphash.Seed
-	pages   []*page
-	buckets []slot // the length is a power of two
-	free    slot   // the first vacant slot below top
-	top     slot   // the highest slot ever used
-	recent  slot   // the last one looked up: a request's rules ask for one key several times
+	index  index
+	pages  [][]uint64
+	free   slot // the first vacant slot below top
+	top    slot // the highest slot ever used
+	recent slot // the last one looked up: a request's rules ask for one key several times
 }
 
-func newSlab(l layout, seed maphash.Seed) slab {
-	return slab{layout: l, seed: seed, buckets: make([]slot, 16)}
+func newSlab(l layout) slab { return slab{layout: l, index: newIndex()} }
+
+func (s *slab) start(i slot) unsafe.Pointer {
+	return unsafe.Pointer(&s.pages[i/pageSlots][int(i%pageSlots)*s.words])
 }
 
-func (s *slab) entry(i slot) *entry { return &s.pages[i/pageSlots].entries[i%pageSlots] }
+func (s *slab) entry(i slot) *entry { return (*entry)(s.start(i)) }
+
+// count and rate are for counters that the layout stores, and gpc0.
 
 func (s *slab) count(i slot, c Counter) *uint32 {
-	return &s.pages[i/pageSlots].counts[int(i%pageSlots)*s.counts+s.column[c]]
+	return (*uint32)(unsafe.Add(s.start(i), s.offset[c]))
 }
 
-func (s *slab) rate(i slot, c Counter) *rate {
-	return &s.pages[i/pageSlots].rates[int(i%pageSlots)*s.rates+s.column[c]]
-}
-
-func (s *slab) zero(i slot, counters Counters) {
-	for c := range (counters & s.stored).All {
-		if c.IsRate() {
-			*s.rate(i, c) = rate{}
-		} else {
-			*s.count(i, c) = 0
-		}
-	}
-}
-
-func (s *slab) bucket(key Key) *slot {
-	return &s.buckets[maphash.Bytes(s.seed, key[:])&uint64(len(s.buckets)-1)]
-}
+func (s *slab) rate(i slot, c Counter) *rate { return (*rate)(unsafe.Add(s.start(i), s.offset[c])) }
 
 func (s *slab) lookup(key Key) slot {
-	if s.recent != 0 && s.entry(s.recent).key == key {
-		return s.recent
+	if s.recent == 0 || s.entry(s.recent).key != key {
+		s.recent = s.index.find(s, &key)
 	}
-	i := *s.bucket(key)
-	for i != 0 && s.entry(i).key != key {
-		i = s.entry(i).chain
-	}
-	s.recent = i
-	return i
+	return s.recent
 }
 
 // insert adds an entry for a key that has none. The caller gives it a side.
 func (s *slab) insert(key Key) slot {
 	i := s.free
 	if i != 0 {
-		s.free = s.entry(i).chain
+		s.free = s.entry(i).older
 	} else {
-		i = s.grow()
+		s.top++
+		if i = s.top; int(i/pageSlots) == len(s.pages) {
+			s.pages = append(s.pages, make([]uint64, pageSlots*s.words))
+		}
 	}
-	b := s.bucket(key)
-	*s.entry(i) = entry{key: key, chain: *b}
-	*b = i
-	s.zero(i, s.stored)
+	*s.entry(i) = entry{key: key}
+	s.index.add(&key, i)
+	s.recent = i
 	return i
 }
 
-// grow returns a slot that was never used. No slot is vacant when it runs.
-func (s *slab) grow() slot {
-	if int(s.top) >= len(s.buckets) {
-		s.buckets = make([]slot, 2*len(s.buckets))
-		for i := slot(1); i <= s.top; i++ {
-			e := s.entry(i)
-			b := s.bucket(e.key)
-			e.chain, *b = *b, i
-		}
-	}
-	s.top++
-	if int(s.top/pageSlots) == len(s.pages) {
-		s.pages = append(s.pages, s.newPage())
-	}
-	return s.top
-}
-
-func (l *layout) newPage() *page {
-	return &page{counts: make([]uint32, pageSlots*l.counts), rates: make([]rate, pageSlots*l.rates)}
+func (s *slab) delete(i slot) {
+	e := s.entry(i)
+	s.index.remove(&e.key, i)
+	clear(unsafe.Slice((*uint64)(s.start(i)), s.words))
+	e.older, s.free, s.recent = s.free, i, 0
 }
 
 // relayout changes what is stored. The counters that both layouts have keep their values.
@@ -156,13 +125,13 @@ func (s *slab) relayout(to layout) {
 		return
 	}
 	old := *s
-	s.layout, s.pages = to, make([]*page, len(old.pages))
+	s.layout, s.pages = to, make([][]uint64, len(old.pages))
 	for n := range s.pages {
-		s.pages[n] = s.newPage()
-		s.pages[n].entries = old.pages[n].entries
+		s.pages[n] = make([]uint64, pageSlots*s.words)
 	}
-	for c := range (old.stored & to.stored).All {
-		for i := slot(1); i <= s.top; i++ {
+	for i := slot(1); i <= s.top; i++ {
+		*s.entry(i) = *old.entry(i)
+		for c := range (old.stored & to.stored).All {
 			if c.IsRate() {
 				*s.rate(i, c) = *old.rate(i, c)
 			} else {
@@ -170,16 +139,4 @@ func (s *slab) relayout(to layout) {
 			}
 		}
 	}
-}
-
-func (s *slab) delete(i slot) {
-	s.recent = 0
-	e := s.entry(i)
-	link := s.bucket(e.key)
-	for *link != i {
-		link = &s.entry(*link).chain
-	}
-	*link = e.chain
-	*e = entry{chain: s.free}
-	s.free = i
 }

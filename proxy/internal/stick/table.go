@@ -65,7 +65,7 @@ func New(config Config) *Table {
 	t.policy.Store(&Policy{})
 	for i := range t.shards {
 		t.shards[i] = shard{
-			slab:     newSlab(newLayout(config.Stored), maphash.MakeSeed()),
+			slab:     newSlab(newLayout(config.Stored)),
 			table:    t,
 			timing:   config.Timing,
 			reasons:  reasons{ids: map[string]reasonID{}},
@@ -132,9 +132,11 @@ func (t *Table) SetTiming(timing Timing, now clock.Time) {
 func (t *Table) BanAt() uint32 { return t.banAt[byOperator].Load() }
 
 // SetBanAt sets what BanAt returns, and the same for rule-made flags, which a dry run may spare.
+// Calls must not overlap.
 func (t *Table) SetBanAt(forPresets, forRules uint32) {
 	t.banAt[byOperator].Store(forPresets)
 	t.banAt[byRule].Store(forRules)
+	t.eachShard(func(s *shard) { s.setBanAt([numSides]uint32{byOperator: forPresets, byRule: forRules}) })
 }
 
 // Bans reports whether a client with this gpc0, from this source, is banned.
@@ -164,7 +166,7 @@ func (t *Table) eachShard(visit func(*shard)) {
 // passes. The caller checks HasRoomFor first, and the table must store gpc0.
 func (t *Table) Preset(r Record, now clock.Time) {
 	s := t.lock(r.Key)
-	if i := s.find(r.Key, now); i != 0 && (r.GPC0 == 0 || r.GPC0 < *s.count(i, GPC0)) {
+	if i := s.find(r.Key, now); i != 0 && (r.GPC0 == 0 || r.GPC0 < s.entry(i).gpc0) {
 		s.remove(i)
 	}
 	if r.GPC0 == 0 {

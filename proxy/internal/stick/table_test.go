@@ -23,7 +23,7 @@ func TestAFloodOfNewcomersEvictsNoBan(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	stats := table.Stats(epoch)
+	stats := table.Stats()
 	if tracked := stats.Used - stats.Flagged; stats.Banned != size || tracked > size || int(stats.Evicted) != 12*size-tracked {
 		t.Errorf("stats = %+v, want %d bans, at most as many others, and the rest evicted", stats, size)
 	}
@@ -45,7 +45,7 @@ func TestRuleBansBorrowPlacesWhenOperatorsFillTheirSide(t *testing.T) {
 	for n := range 3 {
 		table.Raise(numberedKey(10+n), "rule", epoch+clock.Time(n))
 	}
-	if stats := table.Stats(epoch); stats.Flagged != 6 || stats.Overflowed != 2 || stats.EvictedBans != 1 {
+	if stats := table.Stats(); stats.Flagged != 6 || stats.Overflowed != 2 || stats.EvictedBans != 1 {
 		t.Errorf("stats = %+v, want 6 flagged, 2 overflowed, 1 ban evicted", stats)
 	}
 }
@@ -56,7 +56,7 @@ func TestASmallerTableKeepsRestoredBans(t *testing.T) {
 		table.Restore(Record{Key: numberedKey(n), GPC0: 1, Source: SourceRule, End: epoch + 1000}, epoch)
 	}
 	table.Track(numberedKey(99), Request, epoch)
-	if stats := table.Stats(epoch); stats.Flagged != 10 || stats.Used != 11 || table.Backlog() != 0 {
+	if stats := table.Stats(); stats.Flagged != 10 || stats.Used != 11 || table.Backlog() != 0 {
 		t.Errorf("stats = %+v, backlog %d; want 10 saved bans and the newcomer", stats, table.Backlog())
 	}
 }
@@ -138,7 +138,7 @@ func TestRacingNewcomersNeverLeaveATableOverItsSize(t *testing.T) {
 			}
 		})
 	}
-	if wg.Wait(); table.Stats(epoch).Used > size {
-		t.Errorf("%d entries are left in %d places", table.Stats(epoch).Used, size)
+	if wg.Wait(); table.Stats().Used > size {
+		t.Errorf("%d entries are left in %d places", table.Stats().Used, size)
 	}
 }
