@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"net/netip"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -47,7 +48,7 @@ func (t *Table) exportRecord(r *stick.Record, wall clock.Wall) Record {
 // importRecord fails for a key that this table would not have written, such as
 // one of another IPv6 prefix length.
 func (t *Table) importRecord(r *Record, wall clock.Wall) (record stick.Record, ok bool) {
-	key, err := t.parseKey(r.Key)
+	key, ok := t.parseExactKey(r.Key)
 	record = stick.Record{
 		Key: key, GPC0: r.GPC0, Source: stick.SourceAdmin, Reason: r.Reason,
 		Since: wall.FromWall(r.Since), Seen: wall.FromWall(r.LastSeen), End: wall.FromWall(r.End),
@@ -56,7 +57,15 @@ func (t *Table) importRecord(r *Record, wall clock.Wall) (record stick.Record, o
 	if r.Source == SourceRule {
 		record.Source = stick.SourceRule
 	}
-	return record, err == nil && t.formatKey(key) == r.Key
+	return record, ok
+}
+
+func (t *Table) parseExactKey(text string) (key stick.Key, exact bool) {
+	if addr, _ := netip.ParseAddr(text); addr.Is4() && !t.Hashed() {
+		return t.keying.Key(addr), true // it has only one spelling
+	}
+	key, err := t.parseKey(text)
+	return key, err == nil && t.formatKey(key) == text
 }
 
 func (t *Table) importRecords(records []Record) []stick.Record {
@@ -69,14 +78,19 @@ func (t *Table) importRecords(records []Record) []stick.Record {
 	return imported
 }
 
-// Restore puts back a saved record, whatever the table's size. It reports false
-// if the table stores no gpc0 or has no such key.
-func (t *Table) Restore(saved Record) bool {
-	r, ok := t.importRecord(&saved, clock.NewWall())
-	if ok = ok && r.GPC0 > 0 && t.table.Stores(stick.GPC0); ok {
-		t.table.Restore(r, clock.Now())
+// Restore puts back saved records, whatever the table's size. It returns those that
+// have no place, because the table stores no gpc0 or has no such key.
+func (t *Table) Restore(saved []Record) (unplaced []Record) {
+	imported, wall := make([]stick.Record, 0, len(saved)), clock.NewWall()
+	for i := range saved {
+		if r, ok := t.importRecord(&saved[i], wall); ok && r.GPC0 > 0 && t.table.Stores(stick.GPC0) {
+			imported = append(imported, r)
+		} else {
+			unplaced = append(unplaced, saved[i])
+		}
 	}
-	return ok
+	t.table.Restore(imported, clock.Now())
+	return unplaced
 }
 
 // Unsaved returns up to limit records that differ from their saved form. They

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
 )
@@ -73,33 +72,4 @@ func (w *writer) exec(ctx context.Context, query string, args ...any) {
 	if w.err == nil {
 		_, w.err = w.statements[query].ExecContext(ctx, args...)
 	}
-}
-
-// read waits for its turn among the reads, and then runs one.
-func (s *Store) read(ctx context.Context, run func() error) error {
-	select {
-	case s.reads <- struct{}{}:
-		defer func() { <-s.reads }()
-		return run()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// query calls scan for each row.
-func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
-	err := s.read(ctx, func() error {
-		rows, err := s.db.QueryContext(ctx, query, args...)
-		if err != nil {
-			return err
-		}
-		for err == nil && rows.Next() {
-			err = scan(rows)
-		}
-		return errors.Join(err, rows.Err(), rows.Close())
-	})
-	if err != nil {
-		return fmt.Errorf("read %s: %w", s.path, err)
-	}
-	return nil
 }

@@ -19,7 +19,7 @@ func ban(table, key string) Entry {
 func wantEntries(t *testing.T, s *Store, want ...Entry) {
 	t.Helper()
 	var got []Entry
-	check(t, s.Entries(t.Context(), func(e Entry) { got = append(got, e) }))
+	check(t, s.Entries(t.Context(), func(e *Entry) { got = append(got, *e) }))
 	if len(got) != len(want) || slices.ContainsFunc(want, func(e Entry) bool { return !slices.Contains(got, e) }) {
 		t.Errorf("entries = %+v\nwant      %+v", got, want)
 	}

@@ -53,13 +53,6 @@ func endColumn(end time.Time) sql.NullInt64 {
 	return sql.NullInt64{Int64: end.UnixMilli(), Valid: !end.IsZero()}
 }
 
-func endOf(column sql.NullInt64) time.Time {
-	if !column.Valid {
-		return time.Time{}
-	}
-	return timeOf(column.Int64)
-}
-
 // inKeyOrder returns an order in which a large write visits each page of the
 // table once. Writes to one key keep their order.
 func inKeyOrder(entries []Entry) []int {
@@ -71,17 +64,16 @@ func inKeyOrder(entries []Entry) []int {
 	return order
 }
 
-// Entries calls visit for each saved entry, ended or not.
-func (s *Store) Entries(ctx context.Context, visit func(Entry)) error {
-	return s.query(ctx, func(rows *sql.Rows) error {
-		var e Entry
-		var since, lastSeen, length int64
-		var ends sql.NullInt64
-		if err := rows.Scan(&e.Table, &e.Key, &e.GPC0, &e.Source, &e.Reason, &since, &lastSeen, &ends, &e.Sliding, &length, &e.Refused); err != nil {
-			return err
+// Entries calls visit for each saved entry, ended or not. The Entry is valid until visit returns.
+func (s *Store) Entries(ctx context.Context, visit func(*Entry)) error {
+	var e Entry
+	return s.queryMany(ctx, func(r row) error {
+		e = Entry{
+			Table: r.text(0), Key: r.text(1), GPC0: uint32(r.number(2)), Source: r.text(3), Reason: r.text(4),
+			Since: timeOf(r.number(5)), LastSeen: timeOf(r.number(6)), End: r.end(7),
+			Sliding: r.number(8) != 0, Length: time.Duration(r.number(9)) * time.Millisecond, Refused: uint64(r.number(10)),
 		}
-		e.Since, e.LastSeen, e.End, e.Length = timeOf(since), timeOf(lastSeen), endOf(ends), time.Duration(length)*time.Millisecond
-		visit(e)
+		visit(&e)
 		return nil
 	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, length, refused FROM entries")
 }

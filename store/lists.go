@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -100,16 +101,9 @@ func (s *Store) Lists(ctx context.Context) (lists []List, err error) {
 
 // ListEntries calls visit for each entry of a version, ended or not.
 func (s *Store) ListEntries(ctx context.Context, version int64, visit func(ListEntry) error) error {
-	e := ListEntry{Version: version}
-	var since int64
-	var ends sql.NullInt64
-	return s.query(ctx, func(rows *sql.Rows) error {
-		if err := rows.Scan(&e.Prefix, &e.Reason, &since, &ends); err != nil {
-			return err
-		}
-		e.Since, e.End = timeOf(since), endOf(ends)
-		return visit(e)
-	}, "SELECT prefix, reason, since, ends FROM list_entries WHERE version = ?", version)
+	return s.queryMany(ctx, func(r row) error {
+		return visit(ListEntry{Version: version, Prefix: r.text(0), Reason: r.text(1), Since: timeOf(r.number(2)), End: r.end(3)})
+	}, "SELECT prefix, reason, since, ends FROM list_entries WHERE version = ?", driver.NamedValue{Ordinal: 1, Value: version})
 }
 
 // ListVersions returns the versions that have entries, lowest first.

@@ -21,7 +21,8 @@ import (
 
 // The driver's default for _sync is NORMAL, which can lose a commit to a power
 // cut. The busy timeout is how long a change waits for a lock held from outside.
-const settings = "_journal=WAL&_sync=FULL&_txlock=immediate&_busy_timeout=1000"
+// database/sql gives a connection to one goroutine at a time, so SQLite need not lock it.
+const settings = "_journal=WAL&_sync=FULL&_txlock=immediate&_busy_timeout=1000&_mutex=no"
 
 const backupPattern = "backup-*.tmp"
 

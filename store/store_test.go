@@ -85,7 +85,7 @@ func TestSlowReadsDoNotHoldUpACommit(t *testing.T) {
 		var readers sync.WaitGroup
 		defer readers.Wait()
 		for range 20 {
-			readers.Go(func() { _ = s.Entries(t.Context(), func(Entry) { time.Sleep(time.Minute) }) })
+			readers.Go(func() { _ = s.Entries(t.Context(), func(*Entry) { time.Sleep(time.Minute) }) })
 		}
 		synctest.Wait()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)

@@ -64,6 +64,7 @@ func (f failure) Error() string { return fmt.Sprint(f.err) }
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal does not wait for the drain
+	paceCollector()
 	os.Exit(run(ctx, os.Args[1:]))
 }
 

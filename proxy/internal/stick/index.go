@@ -9,6 +9,8 @@ type index struct {
 	seed  maphash.Seed
 	cells []cell // the length is a power of two
 	used  int
+
+	fetched uint32 // keeps the compiler from dropping what prefetch reads
 }
 
 type cell struct {
@@ -29,6 +31,14 @@ func (x *index) find(s *slab, key *Key) slot {
 		if c := x.cells[at&x.mask()]; c.slot == 0 || c.hash == hash && s.entry(c.slot).key == *key {
 			return c.slot
 		}
+	}
+}
+
+// prefetch reads where the records' searches will start. In so tight a loop the
+// misses of the processor's cache overlap, as they do not between one insert and the next.
+func (x *index) prefetch(records []*Record) {
+	for _, r := range records {
+		x.fetched += x.cells[x.hash(&r.Key)&x.mask()].hash
 	}
 }
 

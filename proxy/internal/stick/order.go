@@ -48,30 +48,46 @@ type flag struct {
 	drifted    bool // the saved record lacks an attempt or a refusal
 }
 
-// flagHeap orders flags by their end, which differs from ban to ban. It is not
-// a container/heap because that allocates on every push.
-type flagHeap []flag
+// flagHeap orders flags by their end, which differs from ban to ban. It is not a
+// container/heap because that allocates on every push, and it grows by pages
+// because a large slice would be copied while requests wait for the shard.
+type flagHeap struct {
+	pages []*[pageSlots]flag
+	len   int
+}
+
+func (h *flagHeap) at(n int) *flag { return &h.pages[uint(n)/pageSlots][uint(n)%pageSlots] }
+
+// all iterates in no order. Whoever changes an end must call rebuild afterwards.
+func (h *flagHeap) all(yield func(*flag) bool) {
+	for n := range h.len {
+		if !yield(h.at(n)) {
+			return
+		}
+	}
+}
 
 func (h *flagHeap) push(s *slab, f flag) {
-	*h = append(*h, f)
-	h.fix(s, len(*h)-1)
+	if h.len == len(h.pages)*pageSlots {
+		h.pages = append(h.pages, new([pageSlots]flag))
+	}
+	*h.at(h.len) = f
+	h.len++
+	h.fix(s, h.len-1)
 }
 
 func (h *flagHeap) remove(s *slab, at int) {
-	last := len(*h) - 1
-	(*h)[at] = (*h)[last]
-	*h = (*h)[:last]
-	if at < last {
+	if h.len--; at < h.len {
+		*h.at(at) = *h.at(h.len)
 		h.fix(s, at)
 	}
 }
 
 // fix moves the flag at a position to where its end belongs.
 func (h *flagHeap) fix(s *slab, at int) {
-	flags := *h
-	f := flags[at]
-	for at > 0 && f.end < flags[(at-1)/2].end {
-		h.place(s, at, flags[(at-1)/2])
+	f := *h.at(at)
+	for at > 0 && f.end < h.at((at-1)/2).end {
+		h.place(s, at, h.at((at-1)/2))
 		at = (at - 1) / 2
 	}
 	h.sink(s, at, f)
@@ -79,27 +95,26 @@ func (h *flagHeap) fix(s *slab, at int) {
 
 // rebuild restores the order after many ends have changed.
 func (h *flagHeap) rebuild(s *slab) {
-	for at := len(*h)/2 - 1; at >= 0; at-- {
-		h.sink(s, at, (*h)[at])
+	for at := h.len/2 - 1; at >= 0; at-- {
+		h.sink(s, at, *h.at(at))
 	}
 }
 
 func (h *flagHeap) sink(s *slab, at int, f flag) {
-	flags := *h
-	for child := 2*at + 1; child < len(flags); child = 2*at + 1 {
-		if child+1 < len(flags) && flags[child+1].end < flags[child].end {
+	for child := 2*at + 1; child < h.len; child = 2*at + 1 {
+		if child+1 < h.len && h.at(child+1).end < h.at(child).end {
 			child++
 		}
-		if f.end <= flags[child].end {
+		if f.end <= h.at(child).end {
 			break
 		}
-		h.place(s, at, flags[child])
+		h.place(s, at, h.at(child))
 		at = child
 	}
-	h.place(s, at, f)
+	h.place(s, at, &f)
 }
 
-func (h *flagHeap) place(s *slab, at int, f flag) {
-	(*h)[at] = f
+func (h *flagHeap) place(s *slab, at int, f *flag) {
+	*h.at(at) = *f
 	s.entry(f.owner).older = slot(at)
 }

@@ -32,8 +32,8 @@ func (t *Table) SetPolicy(p Policy) {
 	t.policy.Store(&p)
 	t.eachShard(func(s *shard) {
 		for on := range s.flags {
-			for at := range s.flags[on] {
-				s.stopSlidingIfFixed(&s.flags[on][at])
+			for f := range s.flags[on].all {
+				s.stopSlidingIfFixed(f)
 			}
 		}
 	})

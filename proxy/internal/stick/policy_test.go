@@ -80,7 +80,7 @@ func TestAFixedPolicyHoldsForABanThatWasSavedSliding(t *testing.T) {
 	before, after, key := newTestTable(10, time.Minute), newTestTable(10, time.Minute), numberedKey(1)
 	before.Raise(key, "", epoch)
 	after.SetPolicy(Policy{Fixed: true})
-	after.Restore(before.Unsaved(1)[0], epoch)
+	after.Restore(before.Unsaved(1), epoch)
 	after.Track(key, Request, epoch+50_000)
 	if end, _ := after.Banned(key, epoch+50_000); end != epoch.Add(time.Minute) || after.Backlog() != 1 {
 		t.Errorf("the ban lasts %v, with %d unsaved", end.Sub(epoch), after.Backlog())

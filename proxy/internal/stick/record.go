@@ -61,14 +61,25 @@ func (s *shard) noteLag(f *flag) {
 	}
 }
 
-// Restore puts back a saved record. It evicts nothing, so a table that has
+// Restore puts back saved records. It evicts nothing, so a table that has
 // been made smaller keeps every ban until it ends.
-func (t *Table) Restore(r Record, now clock.Time) {
-	s := t.lock(r.Key)
-	defer s.mu.Unlock()
-	i, _ := s.findOrAdd(r.Key, now)
-	s.setFlag(i, r, true)
-	s.stopSlidingIfFixed(s.flag(i)) // the policy may have reached the disk before what it changed
+func (t *Table) Restore(records []Record, now clock.Time) {
+	var byShard [numShards][]*Record
+	for i := range records {
+		n := t.shardOf(records[i].Key)
+		byShard[n] = append(byShard[n], &records[i])
+	}
+	for n, own := range byShard {
+		s := &t.shards[n]
+		s.mu.Lock()
+		s.index.prefetch(own)
+		for _, r := range own {
+			i, _ := s.findOrAdd(r.Key, now)
+			s.setFlag(i, *r, true)
+			s.stopSlidingIfFixed(s.flag(i)) // the policy may have reached the disk before what it changed
+		}
+		s.mu.Unlock()
+	}
 }
 
 // Unsaved returns up to limit records that differ from their saved form. They
@@ -101,8 +112,8 @@ func (t *Table) Backlog() int {
 // to be worth a write of their own.
 func (t *Table) IncludeDrift() {
 	t.eachShard(func(s *shard) {
-		for _, flags := range s.flags {
-			for _, f := range flags {
+		for on := range s.flags {
+			for f := range s.flags[on].all {
 				if f.drifted {
 					s.unsaved[s.entry(f.owner).key] = struct{}{}
 				}

@@ -28,7 +28,7 @@ type shard struct {
 // flag returns nil for an unflagged entry. The pointer is good until a heap changes.
 func (s *shard) flag(i slot) *flag {
 	if e := s.entry(i); e.side > unflagged {
-		return &s.flags[e.side][e.older]
+		return s.flags[e.side].at(int(e.older))
 	}
 	return nil
 }
@@ -225,8 +225,8 @@ func (s *shard) nearestEnd(on side, spare *Key) slot {
 		return i
 	}
 	var best slot
-	for _, f := range s.flags[on][:min(3, len(s.flags[on]))] { // the root and its children
-		if !spared(f.owner) && (best == 0 || f.end < s.end(best)) {
+	for n := range min(3, s.flags[on].len) { // the root and its children
+		if f := s.flags[on].at(n); !spared(f.owner) && (best == 0 || f.end < s.end(best)) {
 			best = f.owner
 		}
 	}
@@ -249,8 +249,8 @@ func (s *shard) retime(to Timing, now clock.Time) {
 		return
 	}
 	for on := range s.flags {
-		for at := range s.flags[on] {
-			if f := &s.flags[on][at]; f.sliding && f.length == 0 {
+		for f := range s.flags[on].all {
+			if f.sliding && f.length == 0 {
 				f.end = to.endAfter(s.entry(f.owner).seen)
 				s.noteLag(f)
 			}

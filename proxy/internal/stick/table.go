@@ -145,9 +145,11 @@ func (t *Table) Bans(gpc0 uint32, source Source) bool {
 	return banAt != 0 && gpc0 >= banAt
 }
 
+func (t *Table) shardOf(key Key) uint64 { return maphash.Bytes(t.seed, key[:]) % numShards }
+
 // lock returns key's shard, locked.
 func (t *Table) lock(key Key) *shard {
-	s := &t.shards[maphash.Bytes(t.seed, key[:])%numShards]
+	s := &t.shards[t.shardOf(key)]
 	s.mu.Lock()
 	return s
 }

@@ -53,7 +53,7 @@ func TestRuleBansBorrowPlacesWhenOperatorsFillTheirSide(t *testing.T) {
 func TestASmallerTableKeepsRestoredBans(t *testing.T) {
 	table := newTestTable(2, time.Hour)
 	for n := range 10 {
-		table.Restore(Record{Key: numberedKey(n), GPC0: 1, Source: SourceRule, End: epoch + 1000}, epoch)
+		table.Restore([]Record{{Key: numberedKey(n), GPC0: 1, Source: SourceRule, End: epoch + 1000}}, epoch)
 	}
 	table.Track(numberedKey(99), Request, epoch)
 	if stats := table.Stats(); stats.Flagged != 10 || stats.Used != 11 || table.Backlog() != 0 {

@@ -20,13 +20,13 @@ type dormant struct {
 	ends map[string]map[string]time.Time // by table and key
 }
 
-func (d *dormant) add(e *store.Entry) {
+func (d *dormant) add(table string, r *proxy.Record) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.ends[e.Table] == nil {
-		d.ends[e.Table] = map[string]time.Time{}
+	if d.ends[table] == nil {
+		d.ends[table] = map[string]time.Time{}
 	}
-	d.ends[e.Table][e.Key] = e.End
+	d.ends[table][r.Key] = r.End
 }
 
 // take reports whether an entry is dormant, and forgets it.

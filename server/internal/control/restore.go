@@ -68,30 +68,47 @@ func (c *Controller) retire(o store.Override, fileValue string) store.Override {
 	return store.Override{Setting: o.Setting}
 }
 
+// restoreBatch fits in the processor's cache.
+const restoreBatch = 512
+
 // restoreEntries takes the saved entries that are wanted into their tables, or
 // else notes them as dormant. It returns a removal for each that has ended.
 func (c *Controller) restoreEntries(ctx context.Context, wanted func(*store.Entry) bool) (ended []store.Entry, err error) {
 	tables, start, restored := c.tablesByName(), time.Now(), 0
 	var expiries digest
-	err = c.db.Entries(ctx, func(e store.Entry) {
+	var batch []proxy.Record
+	var batchTable string
+	flush := func() {
+		unplaced := batch
+		if table := tables[batchTable]; table != nil {
+			unplaced = table.Restore(batch)
+		}
+		for i := range unplaced {
+			c.dormant.add(batchTable, &unplaced[i])
+		}
+		restored, batch = restored+len(batch)-len(unplaced), batch[:0]
+	}
+	err = c.db.Entries(ctx, func(e *store.Entry) {
+		if !wanted(e) {
+			return
+		}
 		record := proxy.Record{
 			Key: e.Key, GPC0: e.GPC0, Source: e.Source, Reason: e.Reason,
 			Since: e.Since, LastSeen: e.LastSeen, End: e.End, Sliding: e.Sliding, Length: e.Length, Refused: e.Refused,
 		}
-		switch table := tables[e.Table]; {
-		case !wanted(&e):
-		case hasEnded(e.End, start):
+		if hasEnded(e.End, start) {
 			ended = append(ended, store.Entry{Table: e.Table, Key: e.Key})
-			if table == nil || table.Bans(e.GPC0) {
+			if table := tables[e.Table]; table == nil || table.Bans(e.GPC0) {
 				expiries.add(feed.EndEvent(proxy.BanEnd{Table: e.Table, Record: record}))
 			}
-		case table != nil && table.Restore(record):
-			restored++
-		default:
-			c.dormant.add(&e)
+			return
 		}
+		if e.Table != batchTable || len(batch) == restoreBatch {
+			flush()
+		}
+		batch, batchTable = append(batch, record), e.Table
 	})
-	if err != nil {
+	if flush(); err != nil {
 		return nil, err
 	}
 	for _, event := range expiries.list() {

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+// read waits for its turn among the reads, and then runs one.
+func (s *Store) read(ctx context.Context, run func() error) error {
+	select {
+	case s.reads <- struct{}{}:
+		defer func() { <-s.reads }()
+		return run()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// query calls scan for each row.
+func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
+	return s.describeRead(s.read(ctx, func() error {
+		rows, err := s.db.QueryContext(ctx, query, args...)
+		if err != nil {
+			return err
+		}
+		for err == nil && rows.Next() {
+			err = scan(rows)
+		}
+		return errors.Join(err, rows.Err(), rows.Close())
+	}))
+}
+
+func (s *Store) describeRead(err error) error {
+	if err != nil {
+		return fmt.Errorf("read %s: %w", s.path, err)
+	}
+	return nil
+}
+
+// row holds columns of a STRICT table, whose types are therefore known.
+type row []driver.Value
+
+func (r row) text(column int) string {
+	text, _ := r[column].(string)
+	return text
+}
+
+func (r row) number(column int) int64 {
+	number, _ := r[column].(int64)
+	return number
+}
+
+// end undoes endColumn.
+func (r row) end(column int) time.Time {
+	if r[column] == nil {
+		return time.Time{}
+	}
+	return timeOf(r.number(column))
+}
+
+// queryMany is query for a million rows. It reads them from the driver, because Scan would double the time.
+func (s *Store) queryMany(ctx context.Context, visit func(row) error, query string, args ...driver.NamedValue) error {
+	return s.describeRead(s.read(ctx, func() error {
+		conn, err := s.db.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		return errors.Join(conn.Raw(func(raw any) error {
+			rows, err := raw.(driver.QueryerContext).QueryContext(ctx, query, args)
+			if err != nil {
+				return err
+			}
+			for r := make(row, len(rows.Columns())); err == nil; {
+				if err = rows.Next(r); err == nil {
+					err = visit(r)
+				} else if errors.Is(err, io.EOF) {
+					return rows.Close()
+				}
+			}
+			return errors.Join(err, rows.Close())
+		}), conn.Close())
+	}))
+}
