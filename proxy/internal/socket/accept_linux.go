@@ -84,10 +84,12 @@ func (l *Listener) Close() error { return l.file.Close() }
 // Open makes the connection ready for use.
 func (in Incoming) Open() (*Conn, error) { return newConn(os.NewFile(uintptr(in.fd), "tcp")) }
 
-// Reset refuses the connection without reading a byte.
+// Reset refuses the connection without reading a byte. Neither call can block, and
+// telling the scheduler of them would wake its monitor thread, for a tenth of the cost.
 func (in Incoming) Reset() {
-	resetOnClose(in.fd)
-	_ = unix.Close(in.fd) // the descriptor is released even on an error
+	linger := unix.Linger{Onoff: 1}
+	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(in.fd), unix.SOL_SOCKET, unix.SO_LINGER, uintptr(unsafe.Pointer(&linger)), unix.SizeofLinger, 0)
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, uintptr(in.fd), 0, 0) // the descriptor is released even on an error
 }
 
 // Drop refuses the connection as Conn.DropOnClose describes.
