@@ -54,6 +54,9 @@ func (p *Proxy) tableFor(defined *config.Table) *Table {
 	}
 	table, w := stick.New(defined.Config), p.relay.Watch
 	table.OnBanEnd = func(r stick.Record, why stick.Ending) { w.Offer(&watch.Ended{Table: table, Record: r, Why: why}) }
+	if p.mirror != nil {
+		p.mirror.Observe(table)
+	}
 	return &Table{table: table, keying: p.keying, lists: &p.lists}
 }
 

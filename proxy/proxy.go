@@ -17,6 +17,7 @@ import (
 	"stickler/proxy/internal/accesslog"
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/mirror"
 	"stickler/proxy/internal/relay"
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/stick"
@@ -59,6 +60,7 @@ type Proxy struct {
 	dryRun  bool
 	relay   *relay.Relay
 	fleet   *upstream.Fleet
+	mirror  *mirror.Mirror // nil unless Mirror was called
 	current atomic.Pointer[generation]
 
 	mu        sync.Mutex // guards what follows, and is held while a config is applied

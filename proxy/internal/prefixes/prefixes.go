@@ -4,6 +4,7 @@ package prefixes
 import (
 	"iter"
 	"net/netip"
+	"sync/atomic"
 
 	"github.com/gaissmai/bart"
 
@@ -21,10 +22,35 @@ type Note struct {
 type Set struct {
 	table    *bart.Table[*Note]
 	firstEnd clock.Time
+	version  *version
+}
+
+// version points forward, at the last Set that was made from its own. So a
+// history is kept only while someone holds an old Set.
+type version struct {
+	changed netip.Prefix // since the version before
+	next    atomic.Pointer[version]
+}
+
+func (v *version) after(changed netip.Prefix) *version {
+	next := &version{changed: changed}
+	v.next.Store(next)
+	return next
+}
+
+// ChangedSince returns the prefixes that With and Without touched on the way
+// from old to s. It reports false if it knows of no such way.
+func (s Set) ChangedSince(old Set) (changed []netip.Prefix, related bool) {
+	for v := old.version; v != s.version; changed = append(changed, v.changed) {
+		if v = v.next.Load(); v == nil {
+			return nil, false
+		}
+	}
+	return changed, true
 }
 
 // New returns an empty Set, which Add may fill until it is shared.
-func New() Set { return Set{&bart.Table[*Note]{}, clock.Never} }
+func New() Set { return Set{&bart.Table[*Note]{}, clock.Never, &version{}} }
 
 // Add changes the Set in place.
 func (s *Set) Add(p netip.Prefix, note *Note) {
@@ -34,11 +60,13 @@ func (s *Set) Add(p netip.Prefix, note *Note) {
 
 // With returns a Set that also has p.
 func (s Set) With(p netip.Prefix, note *Note) Set {
-	return Set{s.table.InsertPersist(p, note), min(s.firstEnd, note.End)}
+	return Set{s.table.InsertPersist(p, note), min(s.firstEnd, note.End), s.version.after(p)}
 }
 
 // Without returns a Set that lacks p.
-func (s Set) Without(p netip.Prefix) Set { return Set{s.table.DeletePersist(p), s.firstEnd} }
+func (s Set) Without(p netip.Prefix) Set {
+	return Set{s.table.DeletePersist(p), s.firstEnd, s.version.after(p)}
+}
 
 // Len counts the entries, ended or not.
 func (s Set) Len() int { return s.table.Size() }
@@ -86,7 +114,7 @@ func (s Set) FirstEnd() clock.Time { return s.firstEnd }
 
 // Swept returns a Set without up to limit of the entries that have ended, and tells ended of each.
 func (s Set) Swept(now clock.Time, limit int, ended func(netip.Prefix, *Note)) Set {
-	swept := Set{s.table, clock.Never}
+	swept := Set{s.table, clock.Never, s.version}
 	for p, note := range s.table.All() {
 		if note.End <= now && limit > 0 {
 			ended(p, note)

@@ -20,6 +20,7 @@ type action struct {
 	reply         func(*Transaction) *http1.Reply
 	countsAsError bool
 	flags         *counterFetch // the general-purpose counter that it raises or sets, if any
+	tracks        *tracker      // nil unless it is a track rule
 }
 
 // actionBuilder takes the arguments that it knows, fills in the rule and returns the others.

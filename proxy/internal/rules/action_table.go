@@ -29,7 +29,7 @@ func track(n int) actionBuilder {
 			return nil, err
 		}
 		keyOf, err := c.keyIn(table, f)
-		c.tracks[rule], c.tracked[table], rule.usesTable = tracker{when, n, table, f.word == "src"}, true, true
+		rule.tracks, c.tracked[table], rule.usesTable = &tracker{when, n, table, f.word == "src"}, true, true
 		rule.effect = func(t *Transaction) {
 			if t.slots[n].table != nil { // the first track on a slot wins
 				return

@@ -13,7 +13,6 @@ type compiler struct {
 	*Program
 	config   *config.Config
 	report   *config.Report
-	tracks   map[*Rule]tracker
 	tracked  map[*stick.Table]bool
 	routedTo map[*config.Section]bool // by a section other than itself
 	ids      map[string]int           // the threshold ids in use, each with the last suffix tried on it
@@ -59,7 +58,7 @@ func Compile(cfg *config.Config, setting Setting, report *config.Report) *Progra
 	c := &compiler{
 		Program: &Program{Frontends: map[*config.Section]*Frontend{}, tables: setting.Tables, dryRun: setting.DryRun, defined: map[*stick.Table]stick.Config{}},
 		config:  cfg, report: report, ids: map[string]int{},
-		tracks: map[*Rule]tracker{}, routedTo: map[*config.Section]bool{}, tracked: map[*stick.Table]bool{},
+		routedTo: map[*config.Section]bool{}, tracked: map[*stick.Table]bool{},
 	}
 	sections := make([]*sectionCompiler, len(cfg.Sections))
 	for i, section := range cfg.Sections {

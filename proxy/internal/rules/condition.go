@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gaissmai/bart"
+
 	"stickler/proxy/internal/config"
 )
 
@@ -16,6 +18,8 @@ type test struct {
 	matches func(*Transaction) bool
 	// comparisons are the numbers that an integer fetch is held against.
 	comparisons []*comparison
+	// ranges are those that an address fetch is held against.
+	ranges *bart.Lite
 }
 
 // acl holds if any of its tests does.

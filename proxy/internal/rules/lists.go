@@ -29,7 +29,10 @@ func NewList(name string, allow bool) List {
 }
 
 // Lists holds the lists in force, which outlast reloads. The zero value has none.
-type Lists struct{ current atomic.Pointer[listsByAction] }
+type Lists struct {
+	current atomic.Pointer[listsByAction]
+	sets    atomic.Uint64
+}
 
 type listsByAction struct{ allow, deny []List }
 
@@ -46,7 +49,22 @@ func (l *Lists) Set(all []List) {
 		}
 	}
 	l.current.Store(&next)
+	l.sets.Add(1)
 }
+
+// InForce returns the lists that have entries. The slices are not to be changed.
+func (l *Lists) InForce() (allow, deny []List) {
+	if lists := l.current.Load(); lists != nil {
+		return lists.allow, lists.deny
+	}
+	return nil, nil
+}
+
+// Revision rises after each Set.
+func (l *Lists) Revision() uint64 { return l.sets.Load() }
+
+// Rule returns what a refusal gives as its cause.
+func (l *List) Rule() *Rule { return l.rule }
 
 // standing is what the lists say of one client.
 type standing struct {

@@ -226,6 +226,7 @@ func matchAddresses(t *test, p *patterns) error {
 		return err
 	}
 	ranges := &bart.Lite{}
+	t.ranges = ranges
 	t.matches = func(tx *Transaction) bool {
 		addr, ok := get(tx)
 		return ok && ranges.Contains(addr)

@@ -25,6 +25,7 @@ type Program struct {
 	causes  map[*stick.Table][]*test // the limits in other tables for which rules flag clients in each
 	dryRun  bool                     // of every threshold
 	active  atomic.Bool
+	updates atomic.Uint64
 }
 
 // Activate lets the program set its tables' ban levels. Until then, compiling
@@ -39,8 +40,12 @@ func (p *Program) update() {
 	if p.active.Load() {
 		p.updateDryRun()
 		p.updateBanAt()
+		p.updates.Add(1)
 	}
 }
+
+// Revision rises after each change of a threshold or its dry run.
+func (p *Program) Revision() uint64 { return p.updates.Load() }
 
 // ruleSet holds the rules that a section has for requests, as a frontend or as a backend.
 type ruleSet struct {

@@ -94,8 +94,8 @@ func (c *sectionCompiler) traceOwnSlots(taken takenSlots) takenSlots {
 		after, skippable := taken, false
 		for _, rule := range list {
 			skippable = skippable || rule.outcome == accept
-			t, tracks := c.tracks[rule]
-			if !tracks {
+			t := rule.tracks
+			if t == nil {
 				continue
 			}
 			if first := taken[t.slot]; first != nil {

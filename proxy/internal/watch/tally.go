@@ -41,7 +41,8 @@ type Tally struct {
 	}
 }
 
-func (t *Tally) add(client Client, last Refusals) {
+// Add counts last.Count more refusals of a client.
+func (t *Tally) Add(client Client, last Refusals) {
 	s := &t.shards[(client.Key[7]^client.Key[15])%tallyShards] // the last byte of a /64, and of an address
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -50,13 +51,21 @@ func (t *Tally) add(client Client, last Refusals) {
 	}
 	switch r, known := s.clients[client]; {
 	case known || len(s.clients) < clientsPerShard:
-		last.Count = r.Count + 1
+		last.Count += r.Count
 		s.clients[client] = last
 	case client.Rejected:
-		s.rejected++
+		s.rejected += last.Count
 	default:
-		s.denied++
+		s.denied += last.Count
 	}
+}
+
+// AddRejected counts rejected connections whose clients are not known.
+func (t *Tally) AddRejected(n uint64) {
+	s := &t.shards[0]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rejected += n
 }
 
 // Take empties the tally. It also returns the refusals that have no client.

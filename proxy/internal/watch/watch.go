@@ -74,13 +74,13 @@ func (w *Watch) Bans(t *rules.Transaction) {
 	}
 	if s, found := t.TakeSpared(); found {
 		w.SparedInAll.Add(1)
-		w.Spared.add(Client{Key: s.Key, Hashed: s.Table.Hashed(), Threshold: s.Threshold}, Refusals{Rule: s.Rule, Table: s.Table, Reading: s.Reading})
+		w.Spared.Add(Client{Key: s.Key, Hashed: s.Table.Hashed(), Threshold: s.Threshold}, Refusals{Count: 1, Rule: s.Rule, Table: s.Table, Reading: s.Reading})
 	}
 }
 
 // Verdict is Bans, and also tallies a refusal, of a connection or else of a request.
 func (w *Watch) Verdict(t *rules.Transaction, v *rules.Verdict, ofConnection bool) {
 	if w.Bans(t); v.Refused() {
-		w.add(Client{Key: v.Key, Hashed: v.Table != nil && v.Table.Hashed(), Rejected: ofConnection}, Refusals{Rule: v.Rule, Table: v.Table, List: v.List})
+		w.Add(Client{Key: v.Key, Hashed: v.Table != nil && v.Table.Hashed(), Rejected: ofConnection}, Refusals{Count: 1, Rule: v.Rule, Table: v.Table, List: v.List})
 	}
 }

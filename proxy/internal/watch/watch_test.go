@@ -11,7 +11,7 @@ func TestTallyStaysTrueAndBoundedUnderManyClients(t *testing.T) {
 	const clients = 50_000
 	var tally Tally
 	for n := range 2 * clients {
-		tally.add(Client{Key: stick.Key{14: byte(n % clients >> 8), 15: byte(n % clients)}, Rejected: n%2 == 0}, Refusals{})
+		tally.Add(Client{Key: stick.Key{14: byte(n % clients >> 8), 15: byte(n % clients)}, Rejected: n%2 == 0}, Refusals{Count: 1})
 	}
 	named, denied, rejected := tally.Take()
 	for client, r := range named {

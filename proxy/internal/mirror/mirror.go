@@ -1,0 +1,146 @@
+// Package mirror works out which connections the accept loop is sure to reset,
+// as sets of prefixes that a packet filter can hold, and follows their changes.
+// Leaving something out is always safe, since the accept loop still decides.
+package mirror
+
+import (
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/stick"
+	"stickler/proxy/internal/watch"
+)
+
+const (
+	// maxFlagged bounds the changes that wait for Next, and takes the largest bulk
+	// preset. Past it, the sets of bans are made anew.
+	maxFlagged = 1 << 18
+	// fillBatch bounds an Update's additions, and so how long the next removal waits.
+	fillBatch = 4096
+)
+
+// Update, Set and Rule are described at their copies in package proxy.
+type (
+	Update struct {
+		Sets    []Set
+		Rules   []Rule
+		Pending int
+	}
+	Set struct {
+		Name, Table string
+		Remove, Add []netip.Prefix
+		Refused     func(total uint64, clients map[netip.Addr]uint64)
+	}
+	Rule struct {
+		Listeners []netip.AddrPort
+		Set       string
+		Unless    []string
+	}
+)
+
+// Mirror is for one goroutine, but for Observe and the tables that it is given.
+type Mirror struct {
+	Keying stick.Keying
+	Trust  *rules.Trust
+	Lists  *rules.Lists
+	// Rejected and Tally are where refusals are counted.
+	Rejected *atomic.Uint64
+	Tally    *watch.Tally
+
+	exceptions, refusing []*set
+	rules                []rule
+	made                 int // sets, so far
+	replanned            bool
+
+	mu       sync.Mutex // taken under a shard's lock
+	flagged  []flagged
+	overflow bool
+}
+
+type flagged struct {
+	table *stick.Table
+	key   stick.Key
+}
+
+// Observe has a table report to the Mirror. It comes before any use of the table.
+func (m *Mirror) Observe(table *stick.Table) {
+	table.OnFlag = func(key stick.Key) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.overflow = len(m.flagged) == maxFlagged; !m.overflow {
+			m.flagged = append(m.flagged, flagged{table, key})
+		}
+	}
+}
+
+// Forget drops every set, so that the next Plan starts from nothing.
+func (m *Mirror) Forget() { m.exceptions, m.refusing, m.rules = nil, nil, nil }
+
+// Next returns nil if nothing has changed since the last call.
+func (m *Mirror) Next(now clock.Time) *Update {
+	m.followTables(now)
+	var u Update
+	changed, limit := m.replanned, fillBatch
+	for i, s := range slices.Concat(m.exceptions, m.refusing) {
+		s.expire(now)
+		changed = changed || s.incomplete() || len(s.removed) > 0
+		added, looked := s.fill(limit, now)
+		limit -= looked
+		out := Set{Name: s.name, Remove: s.removed, Add: added}
+		if s.removed = nil; i >= len(m.exceptions) {
+			out.Refused = func(total uint64, clients map[netip.Addr]uint64) { m.refused(s.source, total, clients) }
+		}
+		if b, is := s.source.(*banSource); is {
+			out.Table = b.Table.Config().Name
+		}
+		if u.Sets = append(u.Sets, out); s.incomplete() {
+			u.Pending += max(1, len(s.pending))
+		}
+	}
+	if m.replanned = false; !changed {
+		return nil
+	}
+	for _, r := range m.rules {
+		if slices.ContainsFunc(r.unless, (*set).incomplete) {
+			continue // it would refuse someone whom it is yet to know
+		}
+		out := Rule{Listeners: r.listeners, Set: r.set.name}
+		for _, s := range r.unless {
+			out.Unless = append(out.Unless, s.name)
+		}
+		u.Rules = append(u.Rules, out)
+	}
+	return &u
+}
+
+// followTables reviews the keys whose flags have changed or run out.
+func (m *Mirror) followTables(now clock.Time) {
+	for _, s := range m.refusing {
+		if b, is := s.source.(*banSource); is {
+			b.Table.Sweep(now)
+		}
+	}
+	m.mu.Lock()
+	news, overflow := m.flagged, m.overflow
+	m.flagged, m.overflow = nil, false
+	m.mu.Unlock()
+	for _, s := range m.refusing {
+		b, is := s.source.(*banSource)
+		if !is {
+			continue
+		}
+		if overflow {
+			*s = *m.newSet("bans", b)
+			continue
+		}
+		for _, f := range news {
+			if p, exact := m.Keying.Exactly(f.key); exact && f.table == b.Table {
+				s.review(p, now)
+			}
+		}
+	}
+}

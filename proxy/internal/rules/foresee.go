@@ -1,0 +1,254 @@
+package rules
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gaissmai/bart"
+
+	"stickler/proxy/internal/stick"
+)
+
+// Span holds the values of gpc0 from Low to High. The zero value holds no flag.
+type Span struct{ Low, High uint32 }
+
+// Bans picks some of a table's bans, by their source and their gpc0.
+type Bans struct {
+	Table              *stick.Table
+	ByRule, ByOperator Span
+}
+
+// Include reports whether a flagged entry is one of them.
+func (b Bans) Include(r *stick.Record) bool {
+	span := b.ByRule
+	if r.Source == stick.SourceAdmin {
+		span = b.ByOperator
+	}
+	return r.GPC0 > 0 && span.Low <= r.GPC0 && r.GPC0 <= span.High
+}
+
+// Rejection says which bans are sure to have a new connection reset, unless
+// the peer is allowed, trusted or in one of the Except ranges.
+type Rejection struct {
+	Bans
+	Except []*bart.Lite
+	Rule   *Rule
+}
+
+// Ranges returns the trusted proxies, or nil.
+func (trust *Trust) Ranges() *bart.Lite {
+	if trust == nil {
+		return nil
+	}
+	return &trust.proxies
+}
+
+// Rejections foresees what Connect does with banned clients at the present
+// thresholds, given a Link that names only the listener. It leaves out whatever it cannot be sure of.
+func (f *Frontend) Rejections(link Link) (all []Rejection) {
+	if link.AwaitsHeader {
+		return nil
+	}
+	list := slices.Concat(f.connection, f.session)
+	var tables tableSet
+	steps := []int64{1} // the values of gpc0 at which a test's result may change
+	for _, rule := range list {
+		for a := range rule.acls {
+			for _, t := range a.tests {
+				if !t.comparesGPC0() {
+					continue
+				}
+				for _, table := range t.fetch.counter.tables {
+					tables.add(table)
+					steps = append(steps, int64(table.BanAt()))
+				}
+				for _, c := range t.comparisons {
+					steps = append(steps, c.low, c.limit.Load(), c.limit.Load()+1)
+				}
+			}
+		}
+	}
+	slices.Sort(steps)
+	steps = slices.DeleteFunc(slices.Compact(steps), func(n int64) bool { return n < 1 || n > math.MaxUint32 })
+	tx := &Transaction{state: state{front: f, session: &Session{Link: link}, mode: probing}}
+	for _, table := range tables {
+		if table.Hashed() {
+			continue
+		}
+		r := Rejection{Bans: Bans{Table: table}}
+		r.ByOperator = r.findSpan(list, forecast{tx: tx, table: table, source: stick.SourceAdmin, values: steps})
+		r.ByRule = r.findSpan(list, forecast{tx: tx, table: table, source: stick.SourceRule, values: steps})
+		if r.Rule != nil {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+// findSpan returns the first run of start.values that is sure to be rejected, and notes what that rests on.
+func (r *Rejection) findSpan(list []*Rule, start forecast) (span Span) {
+	for i, gpc0 := range start.values {
+		fc := start
+		fc.values = start.values[i:]
+		rule := fc.rejectedBy(list)
+		if rule == nil || !r.Table.Bans(uint32(gpc0), fc.source) {
+			if span.Low != 0 {
+				return Span{span.Low, uint32(gpc0 - 1)}
+			}
+			continue
+		}
+		if span.Low == 0 {
+			span, r.Rule = Span{uint32(gpc0), math.MaxUint32}, rule
+		}
+		for _, ranges := range fc.except {
+			if !slices.Contains(r.Except, ranges) {
+				r.Except = append(r.Except, ranges)
+			}
+		}
+	}
+	return span
+}
+
+// forecast follows a client through the connection rules, knowing only its gpc0 in one table.
+type forecast struct {
+	tx     *Transaction
+	table  *stick.Table
+	source stick.Source
+	// values starts with the client's gpc0. It may be any of the others once raised is set.
+	values []int64
+	raised bool
+	// taken marks the slots that may be filled, and bySource those sure to track the client's address.
+	taken    [numSlots]bool
+	bySource [numSlots]*stick.Table
+	// except holds the ranges that the client is assumed to be outside.
+	except []*bart.Lite
+}
+
+// rejectedBy returns a rule by which, at the latest, the connection is sure to be reset.
+func (fc *forecast) rejectedBy(list []*Rule) *Rule {
+	if !fc.keepsSource() {
+		return nil
+	}
+	for _, rule := range list {
+		if rule.mentions("clr_gpc0") {
+			return nil
+		}
+		fc.raised = fc.raised || rule.mentions("inc_gpc0") || rule.mentions("inc-gpc0")
+		switch track := rule.tracks; {
+		case rule.outcome == Reject:
+			if fc.sure(&rule.condition, true) {
+				return rule
+			}
+		case rule.outcome != carryOn:
+			if !fc.sure(&rule.condition, false) {
+				return nil
+			}
+		case track == nil || fc.taken[track.slot]:
+		case track.sure && !track.table.Hashed() && fc.sure(&rule.condition, true):
+			fc.taken[track.slot], fc.bySource[track.slot] = true, track.table
+		default:
+			fc.taken[track.slot] = !fc.sure(&rule.condition, false)
+		}
+	}
+	return nil
+}
+
+// mentions goes by the words, since a converter or an action hides which fetch it holds.
+func (r *Rule) mentions(name string) bool {
+	for a := range r.acls {
+		if slices.ContainsFunc(a.tests, func(t *test) bool { return strings.Contains(t.fetch.word, name) }) {
+			return true
+		}
+	}
+	return strings.Contains(r.Text, name)
+}
+
+// keepsSource reports whether maySetSource is sure to be false.
+func (fc *forecast) keepsSource() bool {
+	if fc.tx.front.trust != nil {
+		return true
+	}
+	for _, rule := range fc.tx.front.sourceSetters {
+		known := condition{unless: rule.unless}
+		for _, clause := range rule.clauses {
+			terms := slices.DeleteFunc(slices.Clone(clause), func(t term) bool { return !t.knownAtConnect() })
+			if known.clauses = append(known.clauses, terms); rule.unless && len(terms) < len(clause) {
+				return false
+			}
+		}
+		if !fc.sure(&known, false) {
+			return false
+		}
+	}
+	return true
+}
+
+// sure reports whether a condition is certain to give want. Only then does it add to except.
+func (fc *forecast) sure(c *condition, want bool) bool {
+	if len(c.clauses) == 0 {
+		return want
+	}
+	want = want != c.unless
+	return settle(fc, c.clauses, !want, func(clause []term) bool {
+		return settle(fc, clause, want, func(t term) bool {
+			matches := want != t.negated
+			return settle(fc, t.tests, !matches, func(t *test) bool { return fc.sureOfTest(t, matches) })
+		})
+	})
+}
+
+// settle reports whether every part is sure or, unless it needsAll, whether one is.
+func settle[T any](fc *forecast, parts []T, needsAll bool, sure func(T) bool) bool {
+	assumed := len(fc.except)
+	for _, part := range parts {
+		switch is := sure(part); {
+		case is && !needsAll:
+			return true
+		case !is && needsAll:
+			fc.except = fc.except[:assumed]
+			return false
+		}
+	}
+	return needsAll
+}
+
+func (fc *forecast) sureOfTest(t *test, want bool) bool {
+	switch t.fetch.word {
+	case "dst_port", "ssl_fc", "fe_name", "always_true", "always_false":
+		return t.matches(fc.tx) == want
+	case "src", "fc_src":
+		if t.ranges == nil || want {
+			return false
+		}
+		fc.except = append(fc.except, t.ranges)
+		return true
+	}
+	if !t.comparesGPC0() || !fc.readsClient(t.fetch) || fc.source != stick.SourceAdmin && t.hasDryThreshold() {
+		return false
+	}
+	values := fc.values
+	if !fc.raised {
+		values = values[:1]
+	}
+	return !slices.ContainsFunc(values, func(gpc0 int64) bool { return t.accepts(gpc0) != want })
+}
+
+func (t *test) comparesGPC0() bool {
+	f := t.fetch.counter
+	return f != nil && f.counter == stick.GPC0 && f.change == nil && len(t.comparisons) > 0
+}
+
+// readsClient reports whether a counter fetch is sure to read the client's entry in the table.
+func (fc *forecast) readsClient(from *fetch) bool {
+	switch f := from.counter; {
+	case f.key != nil:
+		return f.table == fc.table && strings.HasPrefix(from.word, "src,") && strings.Count(from.word, ",") == 1
+	case f.slot == noSlot:
+		return f.table == fc.table
+	case f.table != nil:
+		return f.table == fc.table && fc.bySource[f.slot] != nil
+	default:
+		return fc.bySource[f.slot] == fc.table
+	}
+}
