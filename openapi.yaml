@@ -1316,7 +1316,7 @@ components:
         role: { type: string, description: "`admin` or `read`." }
     Status:
       type: object
-      required: [version, started_at, dry_run, listeners, totals, storage, warnings]
+      required: [version, started_at, dry_run, listeners, totals, storage, kernel_reject, warnings]
       properties:
         version: { type: string }
         started_at: { type: string, format: date-time }
@@ -1325,6 +1325,7 @@ components:
         listeners: { type: array, items: { $ref: "#/components/schemas/Listener" } }
         totals: { $ref: "#/components/schemas/Totals" }
         storage: { $ref: "#/components/schemas/Storage" }
+        kernel_reject: { $ref: "#/components/schemas/KernelReject" }
         warnings:
           description: What needs an operator's attention now, such as a refused reload or a subscription that fails.
           type: array
@@ -1372,6 +1373,23 @@ components:
           description: Saved entries that this config has no place for. They are kept until they end.
           type: array
           items: { $ref: "#/components/schemas/DormantEntries" }
+    KernelReject:
+      description: What `--kernel-reject` has put in the kernel.
+      type: object
+      required: [state, tables, elements, pending, refused, errors]
+      properties:
+        state:
+          description: While it is `failing` the kernel holds nothing, and the proxy rejects by itself.
+          type: string
+          enum: ["off", "on", failing]
+          x-enum-varnames: [KernelOff, KernelOn, KernelFailing]
+        nftables_table: { type: string, description: "Its name, in the family `inet`." }
+        tables: { type: array, items: { type: string }, description: The stick tables whose bans some listener leaves to the kernel. }
+        elements: { type: integer, description: Bans and denied ranges that the kernel holds. }
+        pending: { type: integer, description: About how many wait to go in. }
+        refused: { type: integer, format: uint64, description: Connections that the kernel has reset. They are part of `totals.rejected`. }
+        errors: { type: integer, format: uint64, description: Failures since the start. }
+        last_error: { type: string }
     DormantEntries:
       type: object
       required: [table, count]

@@ -15,6 +15,27 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for KernelRejectState.
+const (
+	KernelFailing KernelRejectState = "failing"
+	KernelOff     KernelRejectState = "off"
+	KernelOn      KernelRejectState = "on"
+)
+
+// Valid indicates whether the value is a known member of the KernelRejectState enum.
+func (e KernelRejectState) Valid() bool {
+	switch e {
+	case KernelFailing:
+		return true
+	case KernelOff:
+		return true
+	case KernelOn:
+		return true
+	default:
+		return false
+	}
+}
+
 // Backend defines model for Backend.
 type Backend struct {
 	// Balance The algorithm, as the config names it.
@@ -309,6 +330,34 @@ type ImportReport struct {
 	Warnings Warnings `json:"warnings,omitempty"`
 }
 
+// KernelReject What `--kernel-reject` has put in the kernel.
+type KernelReject struct {
+	// Elements Bans and denied ranges that the kernel holds.
+	Elements int `json:"elements"`
+
+	// Errors Failures since the start.
+	Errors    uint64  `json:"errors"`
+	LastError *string `json:"last_error,omitempty"`
+
+	// NftablesTable Its name, in the family `inet`.
+	NftablesTable *string `json:"nftables_table,omitempty"`
+
+	// Pending About how many wait to go in.
+	Pending int `json:"pending"`
+
+	// Refused Connections that the kernel has reset. They are part of `totals.rejected`.
+	Refused uint64 `json:"refused"`
+
+	// State While it is `failing` the kernel holds nothing, and the proxy rejects by itself.
+	State KernelRejectState `json:"state"`
+
+	// Tables The stick tables whose bans some listener leaves to the kernel.
+	Tables []string `json:"tables"`
+}
+
+// KernelRejectState While it is `failing` the kernel holds nothing, and the proxy rejects by itself.
+type KernelRejectState string
+
 // KeyedListing defines model for KeyedListing.
 type KeyedListing struct {
 	Prefix string        `json:"prefix"`
@@ -544,10 +593,13 @@ type Status struct {
 	DryRun bool `json:"dry_run"`
 
 	// Import The import that is under way.
-	Import    *ImportProgress `json:"import,omitempty"`
-	Listeners []Listener      `json:"listeners"`
-	StartedAt time.Time       `json:"started_at"`
-	Storage   Storage         `json:"storage"`
+	Import *ImportProgress `json:"import,omitempty"`
+
+	// KernelReject What `--kernel-reject` has put in the kernel.
+	KernelReject KernelReject `json:"kernel_reject"`
+	Listeners    []Listener   `json:"listeners"`
+	StartedAt    time.Time    `json:"started_at"`
+	Storage      Storage      `json:"storage"`
 
 	// Totals Counts since the start, but for the first four.
 	Totals  Totals `json:"totals"`

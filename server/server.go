@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -19,6 +20,7 @@ import (
 	"stickler/server/internal/auth"
 	"stickler/server/internal/control"
 	"stickler/server/internal/feed"
+	"stickler/server/internal/kernel"
 	"stickler/server/internal/statsock"
 	"stickler/store"
 )
@@ -43,6 +45,8 @@ type Options struct {
 	Token, ReadToken string
 	// Allow is an allowlist that is not saved. Its ranges are as proxy.ParseRange returns them.
 	Allow []netip.Prefix
+	// KernelReject has nftables reset the connections that the Proxy would. It needs Linux and CAP_NET_ADMIN.
+	KernelReject bool
 	// Drain is how long requests under way may take to finish at shutdown.
 	Drain   time.Duration
 	Version string
@@ -85,8 +89,15 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	keep(true)
+	var rejecter *kernel.Rejecter
+	if o.KernelReject {
+		if rejecter, err = kernel.Open(o.Proxy, o.Log); err != nil {
+			return fmt.Errorf("--kernel-reject: %w", err)
+		}
+		defer rejecter.Close()
+	}
 	if account := o.Proxy.Account(); account != nil {
-		if err := dropRoot(account, o.DataDir); err != nil {
+		if err := rejecter.DropRoot(func() error { return dropRoot(account, o.DataDir) }); err != nil {
 			return err
 		}
 	}
@@ -102,7 +113,12 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	config.Reload = reloader(&o, config.Control, &sockets)
+	config.Kernel, config.Control.Settle = rejecter, rejecter.Settle
+	rejecter.Start()
+	if warning, unused := rejecter.Unused(); unused {
+		o.Log.Warn(warning)
+	}
+	config.Reload = reloader(&o, config.Control, &sockets, rejecter)
 	defer advertise(&o, adminURL)()
 
 	running := Running{Listeners: o.Proxy.Listeners(), AdminURL: adminURL, Token: config.Tokens[auth.Admin]}
@@ -156,6 +172,7 @@ func serve(ctx context.Context, o *Options, config admin.Config, adminListener n
 		}
 	})
 	wg.Go(func() { sockets.Run(lasting, config.Proxy, config.Control) })
+	wg.Go(func() { config.Kernel.Run(ctx) })
 	wg.Go(func() { reloadOnSignal(ctx, o.Reload, config.Reload) })
 	config.Proxy.Serve(ctx, cmp.Or(o.Drain, DefaultDrain))
 

@@ -34,6 +34,7 @@ type runFlags struct {
 	DrainTimeout duration `default:"${drain}" help:"How long requests under way may take to finish at shutdown."`
 	Allow        ranges   `placeholder:"CIDR,..." help:"Clients that are counted but never banned, whatever the database says."`
 	DryRun       bool     `help:"Only report whom the thresholds would hit. Presets and lists stay enforced."`
+	KernelReject bool     `help:"Have nftables reset banned clients before they reach the proxy. Needs Linux and CAP_NET_ADMIN."`
 	trustFlags   `embed:""`
 
 	readConfig func() (string, error) // nil without a file
@@ -106,7 +107,7 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), AdminCert: f.AdminCert, AdminKey: f.AdminKey, Allow: f.Allow,
 		Token: tokenFromEnv("STICKLER_TOKEN"), ReadToken: tokenFromEnv("STICKLER_READ_TOKEN"),
 		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log, Ready: ready,
-		ReadConfig: f.readConfig, Reload: hangups,
+		ReadConfig: f.readConfig, Reload: hangups, KernelReject: f.KernelReject,
 	})
 }
 

@@ -70,6 +70,9 @@ func printStatus(url string, s api.Status) {
 	}
 	g.add("Requests", fmt.Sprintf("%d passed, %d denied, %d invalid, %d failed", t.Passed, t.Denied, t.Invalid, t.Failed))
 	g.add("Connections", fmt.Sprintf("%d open of %d, %d accepted, %d rejected, %d shed", t.OpenConnections, t.MaxConnections, t.Accepted, t.Rejected, t.Shed))
+	if k := s.KernelReject; k.State == api.KernelOn || k.State == api.KernelFailing {
+		g.add("Kernel", describeKernel(k))
+	}
 	g.add("Storage", fmt.Sprintf("%s, %s", s.Storage.Path, storage))
 	for _, d := range s.Storage.Dormant {
 		g.add("Not enforced", fmt.Sprintf("%d saved entries of table %s, for which this config has no place", d.Count, d.Table))
@@ -78,6 +81,17 @@ func printStatus(url string, s api.Status) {
 		g.add("Warning", warning)
 	}
 	g.print()
+}
+
+func describeKernel(k api.KernelReject) string {
+	text := fmt.Sprintf("%s, %d held, %d pending, %d reset", k.State, k.Elements, k.Pending, k.Refused)
+	if k.NftablesTable != nil {
+		text += ", in table inet " + *k.NftablesTable
+	}
+	if k.LastError != nil {
+		text += "; last error: " + *k.LastError
+	}
+	return text
 }
 
 func printTables(tables []api.Table) {

@@ -16,6 +16,7 @@ import (
 	"stickler/server/internal/auth"
 	"stickler/server/internal/control"
 	"stickler/server/internal/feed"
+	"stickler/server/internal/kernel"
 	"stickler/server/internal/metrics"
 )
 
@@ -24,6 +25,7 @@ type Config struct {
 	Proxy    *proxy.Proxy
 	Control  *control.Controller
 	Reporter *feed.Reporter
+	Kernel   *kernel.Rejecter
 	Tokens   auth.Tokens
 	Sessions *auth.Sessions
 	Version  string
@@ -48,7 +50,7 @@ type routes struct {
 func New(config Config) (handler http.Handler, closeFeeds func()) {
 	a := &routes{Config: config, started: time.Now().UTC().Truncate(time.Second)}
 	a.subscribers.open = map[*http.Request]context.CancelCauseFunc{}
-	a.metrics = metrics.Handler(metrics.Sources{Version: a.Version, Proxy: a.Proxy, Control: a.Control, Admin: func() metrics.Admin {
+	a.metrics = metrics.Handler(metrics.Sources{Version: a.Version, Proxy: a.Proxy, Control: a.Control, Kernel: a.Kernel.Status, Admin: func() metrics.Admin {
 		return metrics.Admin{Subscribers: a.subscribers.count(), Stalled: a.subscribers.stalled.Load(), WrongTokens: a.throttle.Failures()}
 	}})
 	router := chi.NewRouter()

@@ -48,7 +48,7 @@ func (a *routes) GetStatus(context.Context, GetStatusRequestObject) (GetStatusRe
 	}
 	return GetStatus200JSONResponse{
 		Version: a.Version, StartedAt: a.started, Totals: totals, Storage: a.Control.Storage(), Warnings: a.warnings(),
-		DryRun: a.Proxy.DryRun(), Import: a.Control.ImportProgress(),
+		DryRun: a.Proxy.DryRun(), Import: a.Control.ImportProgress(), KernelReject: a.Kernel.Status(),
 		Listeners: convert(a.Proxy.Listeners(), func(l proxy.Listener) api.Listener { return api.Listener{Frontend: l.Frontend, Address: l.Address} }),
 	}, nil
 }
@@ -57,6 +57,9 @@ func (a *routes) warnings() []string {
 	warnings := []string{}
 	if failure := a.Control.ReloadFailure(); failure != nil {
 		warnings = append(warnings, "the last reload was refused, so the config in force is not the file's: "+*failure)
+	}
+	if k := a.Kernel.Status(); k.State == api.KernelFailing {
+		warnings = append(warnings, "--kernel-reject is failing, so the proxy rejects by itself: "+*k.LastError)
 	}
 	if addr, found := a.Proxy.Funnel(); found {
 		warnings = append(warnings, feed.FunnelWarning(addr))

@@ -24,6 +24,9 @@ import (
 
 // Controller keeps a proxy and its database in agreement.
 type Controller struct {
+	// Settle, if set before any change, is called between applying each one and announcing it.
+	Settle func()
+
 	proxy *proxy.Proxy
 	db    *store.Store
 	log   *slog.Logger

@@ -88,6 +88,9 @@ func (c *Controller) Record(e api.Event) {
 // announceLocked records a change that has been applied, and puts the record on
 // disk before the change is acknowledged.
 func (c *Controller) announceLocked(ctx context.Context, events []api.Event) {
+	if c.Settle != nil {
+		c.Settle()
+	}
 	actor, _ := ctx.Value(actorKey{}).(string)
 	for _, e := range events {
 		e.Actor = actor

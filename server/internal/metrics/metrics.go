@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"stickler/api"
 	"stickler/proxy"
 	"stickler/server/internal/control"
 )
@@ -19,6 +20,7 @@ type Sources struct {
 	Version string
 	Proxy   *proxy.Proxy
 	Control *control.Controller
+	Kernel  func() api.KernelReject
 	Admin   func() Admin
 }
 
@@ -47,6 +49,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	c.collectTables(out)
 	c.collectLists(out)
 	c.collectServers(out)
+	c.collectKernel(out)
 
 	storage, admin := c.Control.Storage(), c.Admin()
 	out.gauge("storage_healthy", "1 if the last write to the database succeeded.", boolean(storage.Healthy))
@@ -115,6 +118,15 @@ func (c collector) collectLists(out sink) {
 			out.gauge("subscription_fetched_timestamp_seconds", "When a fetch last succeeded.", float64(s.FetchedAt.Unix()))
 		}
 	}
+}
+
+func (c collector) collectKernel(out sink) {
+	k := c.Kernel()
+	out.gauge("kernel_reject_on", "1 if --kernel-reject is given and works.", boolean(k.State == api.KernelOn))
+	out.gauge("kernel_reject_elements", "Bans and denied ranges that the kernel holds.", float64(k.Elements))
+	out.gauge("kernel_reject_pending", "Those that wait to go in.", float64(k.Pending))
+	out.counter("kernel_reject_refusals_total", "Rejected connections that the kernel has reset.", k.Refused)
+	out.counter("kernel_reject_errors_total", "Failures that took the table out of the kernel.", k.Errors)
 }
 
 func (c collector) collectServers(out sink) {

@@ -18,6 +18,9 @@ import (
 // Version is the version that the binary is built with.
 const Version = "v0.0.0-test"
 
+// builtVariable hands the binary down to a test that runs in a process of its own.
+const builtVariable = "HARNESS_BINARY"
+
 var binary struct {
 	once sync.Once
 	dir  string
@@ -36,6 +39,9 @@ func Main(m *testing.M) {
 // race detector if the tests do.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if built := os.Getenv(builtVariable); built != "" {
+		return built
+	}
 	root := ModuleRoot(t)
 	binary.once.Do(func() {
 		if binary.dir, binary.err = os.MkdirTemp("", "stickler-test-"); binary.err == nil {
@@ -46,6 +52,13 @@ func Binary(t testing.TB) string {
 		t.Fatalf("build stickler: %v", binary.err)
 	}
 	return filepath.Join(binary.dir, "stickler")
+}
+
+// Again returns a command that runs the present top-level test in a process of its own.
+func Again(t testing.TB) *exec.Cmd {
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$", "-test.timeout=5m")
+	cmd.Env = append(os.Environ(), builtVariable+"="+Binary(t))
+	return cmd
 }
 
 func build(root, dir string) error {

@@ -73,12 +73,17 @@ func NeedSource(t testing.TB, source string) {
 	}
 }
 
+// DialFrom opens a bare connection.
+func DialFrom(source, address string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: Patience, LocalAddr: &net.TCPAddr{IP: net.ParseIP(source)}}
+	return dialer.Dial("tcp", address)
+}
+
 // Dial connects from a source address such as 127.0.0.2. It may skip the test,
 // so call NeedSource before using it in other goroutines.
 func (f Front) Dial(source string) *Conn {
 	f.t.Helper()
-	dialer := net.Dialer{Timeout: Patience, LocalAddr: &net.TCPAddr{IP: net.ParseIP(source)}}
-	conn, err := dialer.Dial("tcp", f.Address)
+	conn, err := DialFrom(source, f.Address)
 	if errors.Is(err, syscall.EADDRNOTAVAIL) {
 		NeedSource(f.t, source)
 	}

@@ -1,0 +1,88 @@
+package kernel
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/google/nftables"
+
+	"stickler/proxy"
+)
+
+// perMessage keeps a list of elements within the 64 KiB of a netlink attribute.
+const perMessage = 2048
+
+// group is a proxy.MirrorSet, as a hash set for each length of prefix. Unlike an
+// interval set, these take prefixes that overlap, and a change costs the same at
+// any size. They have no timeouts, for which the kernel would walk them every second.
+type group struct {
+	name  string
+	sets  map[shape]*nftables.Set
+	size  int
+	meter *meter // nil for exceptions
+}
+
+// shape is what the prefixes of one hash set have in common.
+type shape struct {
+	family
+	bits int
+}
+
+func (g *group) shapes() []shape {
+	return slices.SortedFunc(maps.Keys(g.sets), func(a, b shape) int { return cmp.Or(cmp.Compare(a.family, b.family), b.bits-a.bits) })
+}
+
+func (t *table) change(g *group, s proxy.MirrorSet) error {
+	if s.Refused != nil && g.meter == nil {
+		if err := t.addMeter(g, s.Refused); err != nil {
+			return err
+		}
+	}
+	g.size += len(s.Add) - len(s.Remove)
+	if err := t.send(g, s.Remove, t.conn.SetDeleteElements); err != nil {
+		return err
+	}
+	return t.send(g, s.Add, t.conn.SetAddElements)
+}
+
+// send commits an operation on some elements, and makes the sets that they need.
+func (t *table) send(g *group, prefixes []netip.Prefix, operation func(*nftables.Set, []nftables.SetElement) error) error {
+	for chunk := range slices.Chunk(prefixes, perMessage) {
+		elements := map[shape][]nftables.SetElement{}
+		for _, p := range chunk {
+			s := shape{familyOf(p.Addr()), p.Bits()}
+			elements[s] = append(elements[s], nftables.SetElement{Key: p.Addr().AsSlice()})
+		}
+		for s, list := range elements {
+			if g.sets[s] == nil {
+				g.sets[s], t.stale = &nftables.Set{Table: t.table, Name: fmt.Sprintf("%s_%s_%d", g.name, s.family, s.bits), KeyType: s.keyType()}, true
+				if err := t.conn.AddSet(g.sets[s], nil); err != nil {
+					return err
+				}
+			}
+			if err := operation(g.sets[s], list); err != nil {
+				return err
+			}
+		}
+		if err := t.commit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// remove deletes a group that no rule uses any more.
+func (t *table) remove(g *group) error {
+	if g.meter != nil {
+		if err := t.removeMeter(g.meter); err != nil {
+			return err
+		}
+	}
+	for _, set := range g.sets {
+		t.conn.DelSet(set)
+	}
+	return t.commit()
+}

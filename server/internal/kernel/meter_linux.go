@@ -1,0 +1,131 @@
+package kernel
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/google/nftables"
+	"github.com/google/nftables/expr"
+	"golang.org/x/sys/unix"
+)
+
+// maxClients bounds the addresses of each family that one reading of a meter can name.
+const maxClients = 1024
+
+// meter is the chain that counts and resets a group's clients. It has two
+// sheets, so that one can be read and wiped while packets go to the other.
+type meter struct {
+	chain       *nftables.Chain
+	open, spare *sheet
+	refused     func(total uint64, clients map[netip.Addr]uint64)
+}
+
+type sheet struct {
+	counter *nftables.CounterObj
+	counted uint64 // of the counter's packets, so far
+	clients [len(families)]*nftables.Set
+}
+
+func (t *table) addMeter(g *group, refused func(uint64, map[netip.Addr]uint64)) error {
+	g.meter = &meter{chain: t.addChain(g.name + "_reset"), open: &sheet{}, spare: &sheet{}, refused: refused}
+	for i, s := range []*sheet{g.meter.open, g.meter.spare} {
+		name := fmt.Sprintf("%s_hits%d", g.name, i)
+		s.counter = &nftables.CounterObj{Table: t.table, Name: name}
+		t.conn.AddObj(s.counter)
+		for _, f := range families {
+			s.clients[f] = &nftables.Set{Table: t.table, Name: name + "_" + f.String(), KeyType: f.keyType(), Dynamic: true, Size: maxClients}
+			if err := t.conn.AddSet(s.clients[f], nil); err != nil {
+				return err
+			}
+		}
+	}
+	t.writeMeter(g.meter)
+	return t.commit()
+}
+
+// writeMeter gives the noting of a client rules of its own, since a full set ends a rule.
+func (t *table) writeMeter(m *meter) {
+	t.conn.FlushChain(m.chain)
+	for _, f := range families {
+		set := m.open.clients[f]
+		t.addRule(m.chain, f.is(), match{
+			f.source(),
+			&expr.Dynset{SrcRegKey: register, SetName: set.Name, SetID: set.ID, Operation: unix.NFT_DYNSET_OP_ADD, Exprs: match{&expr.Counter{}}},
+		})
+	}
+	t.addRule(m.chain, match{&expr.Objref{Type: int(nftables.ObjTypeCounter), Name: m.open.counter.Name}}, reset())
+}
+
+// count reads the meters that have moved.
+func (t *table) count() error {
+	for _, g := range t.groups {
+		m := g.meter
+		if m == nil {
+			continue
+		}
+		if n, err := t.uncounted(m.open); err != nil {
+			return err
+		} else if n == 0 {
+			continue
+		}
+		m.open, m.spare = m.spare, m.open
+		t.writeMeter(m)
+		if err := t.commit(); err != nil {
+			return err
+		}
+		if err := t.read(m, m.spare); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *table) uncounted(s *sheet) (uint64, error) {
+	t.allowTime()
+	object, err := t.conn.GetObject(s.counter)
+	if counter, is := object.(*nftables.CounterObj); is {
+		return counter.Packets - s.counted, nil
+	}
+	return 0, fmt.Errorf("read the counter %s: %w", s.counter.Name, err)
+}
+
+// read passes on and wipes a sheet that no packet goes to.
+func (t *table) read(m *meter, s *sheet) error {
+	total, err := t.uncounted(s)
+	if err != nil || total == 0 {
+		return err
+	}
+	clients := map[netip.Addr]uint64{}
+	for _, set := range s.clients {
+		elements, err := t.conn.GetSetElements(set)
+		if err != nil {
+			return err
+		}
+		for _, e := range elements {
+			if addr, valid := netip.AddrFromSlice(e.Key); valid && e.Counter != nil {
+				clients[addr] = e.Counter.Packets
+			}
+		}
+		t.conn.FlushSet(set)
+	}
+	s.counted += total
+	t.unreported += total
+	m.refused(total, clients)
+	return t.commit()
+}
+
+// removeMeter takes a last reading, and queues the deletions.
+func (t *table) removeMeter(m *meter) error {
+	if err := t.read(m, m.open); err != nil {
+		return err
+	}
+	t.conn.FlushChain(m.chain)
+	t.conn.DelChain(m.chain)
+	for _, s := range []*sheet{m.open, m.spare} {
+		t.conn.DeleteObject(s.counter)
+		for _, set := range s.clients {
+			t.conn.DelSet(set)
+		}
+	}
+	return nil
+}
