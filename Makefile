@@ -28,7 +28,7 @@ test-portable:
 test-haproxy:
 	go test -count=1 -tags haproxy ./test/parity/... ./test/clients/...
 
-# Needs root, on Linux.
+# Needs root, nft, ip and setpriv, on Linux.
 test-root:
 	go test -count=1 -tags root ./test/root/...
 
