@@ -22,8 +22,8 @@ func TestTheTableLastsAsLongAsTheProcess(t *testing.T) {
 		return
 	}
 	s, neighbour := startRejecting(t, plainRecipe(t)), startRejecting(t, plainRecipe(t))
-	s.ban(abuser, flagged)
-	neighbour.ban(visitor, flagged)
+	s.ban(abuser)
+	neighbour.ban(visitor)
 	run(t, "nft", "flush", "ruleset")
 	for _, end := range []func(){s.Stop, func() { s.Kill() }} {
 		expect(t, s.Front, abuser, "kernel", visitor, "api01")
@@ -42,7 +42,7 @@ func TestTheRulesLapseWhileTheProcessHangs(t *testing.T) {
 		return
 	}
 	s := startRejecting(t, plainRecipe(t))
-	s.ban(abuser, flagged)
+	s.ban(abuser)
 	expect(t, s.Front, abuser, "kernel")
 	s.Signal(syscall.SIGSTOP)
 	harness.Eventually(t, "the lease to end", func() bool {
@@ -64,7 +64,7 @@ func TestOneThreadKeepsOneCapabilityWhenRootIsDropped(t *testing.T) {
 	installed.Config, installed.Env = "global\nuser nobody\n"+recipe, []string{"STICKLER_KERNEL_REJECT=true"}
 	s := rejecting{installed, t}
 	s.Start()
-	s.ban(abuser, flagged)
+	s.ban(abuser)
 	expect(t, s.Front, abuser, "kernel")
 	s.Call(http.MethodDelete, "tables/Abuse/entries/"+abuser, "").Want(http.StatusNoContent)
 	expect(t, s.Front, abuser, "api01")

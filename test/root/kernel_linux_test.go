@@ -138,7 +138,7 @@ func TestBansEndOnTimeThoughTheClientKeepsTrying(t *testing.T) {
 		return
 	}
 	s := startRejecting(t, harness.Recipe{Origins: harness.Origins(t, "api01"), Expire: "2s"}.Config())
-	s.ban(abuser, flagged) // which would slide
+	s.ban(abuser) // which would slide
 	s.Run("ban", "127.1.0.0/16", "--for", "2s")
 	end := *s.entry(abuser).ExpiresAt
 	for _, source := range []string{abuser, "127.1.0.1"} {
@@ -169,7 +169,7 @@ func TestOnlyOurListenersAndOnlyWhatTheyWouldReject(t *testing.T) {
 		frontend("six", "[::]:83 v6only", reject)+frontend("four", "0.0.0.0:83", "")+frontend("any", "0.0.0.0:84", reject),
 		"--allow", "127.0.0.5,127.1.0.5", "--trusted-proxies", "127.0.0.6,127.1.0.6")
 	for _, key := range []string{abuser, abuser6, "127.0.0.4", "127.0.0.5", "127.0.0.6"} {
-		s.ban(key, flagged)
+		s.ban(key)
 	}
 	s.Call(http.MethodPut, "lists/bad?action=deny&include_private=true", "127.1.0.0/16\n127.1.0.0/24\n").Want(http.StatusOK)
 	at := func(address string) harness.Front { return harness.NewFront(t, address) }

@@ -62,9 +62,9 @@ func plainRecipe(t *testing.T) string {
 
 func (s rejecting) status() api.Status { return harness.Fetch[api.Status](s.Admin, "status") }
 
-func (s rejecting) ban(key, body string) {
+func (s rejecting) ban(key string) {
 	s.t.Helper()
-	s.Call(http.MethodPut, "tables/Abuse/entries/"+key, body).Want(http.StatusOK)
+	s.Call(http.MethodPut, "tables/Abuse/entries/"+key, flagged).Want(http.StatusOK)
 }
 
 func (s rejecting) entry(key string) api.Entry {

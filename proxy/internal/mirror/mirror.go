@@ -23,24 +23,26 @@ const (
 	fillBatch = 4096
 )
 
-// Update, Set and Rule are described at their copies in package proxy.
-type (
-	Update struct {
-		Sets    []Set
-		Rules   []Rule
-		Pending int
-	}
-	Set struct {
-		Name, Table string
-		Remove, Add []netip.Prefix
-		Refused     func(total uint64, clients map[netip.Addr]uint64)
-	}
-	Rule struct {
-		Listeners []netip.AddrPort
-		Set       string
-		Unless    []string
-	}
-)
+// Update is described at proxy.MirrorUpdate.
+type Update struct {
+	Sets    []Set
+	Rules   []Rule
+	Pending int
+}
+
+// Set is described at proxy.MirrorSet.
+type Set struct {
+	Name, Table string
+	Remove, Add []netip.Prefix
+	Refused     func(total uint64, clients map[netip.Addr]uint64)
+}
+
+// Rule is described at proxy.MirrorRule.
+type Rule struct {
+	Listeners []netip.AddrPort
+	Set       string
+	Unless    []string
+}
 
 // Mirror is for one goroutine, but for Observe and the tables that it is given.
 type Mirror struct {

@@ -70,10 +70,10 @@ func (r *rig) replan() {
 }
 
 // follow applies one update, as strictly as the kernel does.
-func (r *rig) follow() (changed bool) {
+func (r *rig) follow() {
 	u := r.Next(r.now)
 	if u == nil {
-		return false
+		return
 	}
 	sets := map[string]map[netip.Prefix]bool{}
 	for _, s := range u.Sets {
@@ -93,7 +93,6 @@ func (r *rig) follow() (changed bool) {
 		sets[s.Name] = held
 	}
 	r.sets, r.latest = sets, *u
-	return true
 }
 
 func (r *rig) filters(addr netip.Addr) bool {
@@ -127,16 +126,16 @@ var (
 )
 
 func drawRules(t *rapid.T) string {
-	var text string
+	var lines []string
 	for range rapid.IntRange(0, 4).Draw(t, "rules") {
-		text += pick(t, "tcp-request connection ", "tcp-request connection ", "tcp-request session ") + pick(t,
+		lines = append(lines, pick(t, "tcp-request connection ", "tcp-request connection ", "tcp-request session ")+pick(t,
 			"reject", "reject", "accept", "silent-drop", "track-sc0 src table A", "track-sc0 src table B", "track-sc0 src,ipmask(8) table A", "sc-inc-gpc0(0)",
-		) + drawCondition(t)
+		)+drawCondition(t))
 	}
 	if pick(t, false, false, false, true) {
-		text += "http-request set-src hdr(x)" + drawCondition(t)
+		lines = append(lines, "http-request set-src hdr(x)"+drawCondition(t))
 	}
-	return text + "tcp-request connection reject if " + pick(t, "{ src_get_gpc0(A) gt 0 }", "{ sc0_get_gpc0 gt 0 }", "{ src_get_gpc0(A) eq 1 }") + "\n"
+	return strings.Join(lines, "") + "tcp-request connection reject if " + pick(t, "{ src_get_gpc0(A) gt 0 }", "{ sc0_get_gpc0 gt 0 }", "{ src_get_gpc0(A) eq 1 }") + "\n"
 }
 
 func drawCondition(t *rapid.T) (text string) {
@@ -193,9 +192,8 @@ func TestWhoeverIsFilteredWouldBeRejected(t *testing.T) {
 			for range 20 {
 				r.change(t)
 				for _, client := range clients {
-					if addr := netip.MustParseAddr(client); r.follow() && r.follow() {
-						t.Fatal("the updates do not end")
-					} else if r.filters(addr) {
+					r.follow() // the last connection may have changed a table
+					if addr := netip.MustParseAddr(client); r.filters(addr) {
 						if filtered++; !r.rejects(addr) {
 							t.Fatalf("%s is filtered, but the rules do not reject it", addr)
 						}

@@ -63,14 +63,14 @@ func TestWhichBansAreSureToBeRejected(t *testing.T) {
 		"reject if { src,ipmask(24),table_gpc0(A) gt 0 }":                "",
 		"track-sc0 src table A if fast; reject if { sc0_get_gpc0 gt 0 }": "",
 	} {
-		text := acls
+		text := []string{acls}
 		for line := range strings.SplitSeq(lines, "; ") {
 			if !strings.Contains(line, "-request ") {
 				line = "tcp-request connection " + line
 			}
-			text += line + "\n"
+			text = append(text, line+"\n")
 		}
-		if got := compileFixture(t, text).foreseen(Link{}); got != want {
+		if got := compileFixture(t, strings.Join(text, "")).foreseen(Link{}); got != want {
 			t.Errorf("%s\ngives %q, want %q", lines, got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 
@@ -58,14 +59,20 @@ func (t *table) writeMeter(m *meter) {
 
 // count reads the meters that have moved.
 func (t *table) count() error {
+	t.allowTime()
+	objects, err := t.conn.GetObjects(t.table)
+	if err != nil {
+		return err
+	}
+	packets := map[string]uint64{}
+	for _, object := range objects {
+		if counter, is := object.(*nftables.CounterObj); is {
+			packets[counter.Name] = counter.Packets
+		}
+	}
 	for _, g := range t.groups {
 		m := g.meter
-		if m == nil {
-			continue
-		}
-		if n, err := t.uncounted(m.open); err != nil {
-			return err
-		} else if n == 0 {
+		if m == nil || packets[m.open.counter.Name] <= m.open.counted {
 			continue
 		}
 		m.open, m.spare = m.spare, m.open
@@ -80,21 +87,15 @@ func (t *table) count() error {
 	return nil
 }
 
-func (t *table) uncounted(s *sheet) (uint64, error) {
-	t.allowTime()
-	object, err := t.conn.GetObject(s.counter)
-	if counter, is := object.(*nftables.CounterObj); is {
-		return counter.Packets - s.counted, nil
-	}
-	return 0, fmt.Errorf("read the counter %s: %w", s.counter.Name, err)
-}
-
 // read passes on and wipes a sheet that no packet goes to.
 func (t *table) read(m *meter, s *sheet) error {
-	total, err := t.uncounted(s)
-	if err != nil || total == 0 {
-		return err
+	t.allowTime()
+	object, err := t.conn.GetObject(s.counter)
+	counter, found := object.(*nftables.CounterObj)
+	if !found {
+		return cmp.Or(err, fmt.Errorf("the counter %s is missing", s.counter.Name))
 	}
+	total := counter.Packets - s.counted
 	clients := map[netip.Addr]uint64{}
 	for _, set := range s.clients {
 		elements, err := t.conn.GetSetElements(set)

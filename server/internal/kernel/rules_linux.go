@@ -14,12 +14,12 @@ import (
 	"stickler/proxy"
 )
 
-// writeRules replaces the rules in one transaction. Each is a way through four chains:
+// writeRules replaces the rules in one transaction. A packet's way leads through four chains:
 //
-//	input         an opening SYN for one of its listeners, while the lease lasts
-//	ruleN         from an address in its set
-//	ruleN_unless  and in none of its exceptions
-//	SET_reset     is counted and reset
+//	input      an opening SYN, while the lease lasts,
+//	opening    for one of a rule's listeners,
+//	ruleN      from an address in none of its exceptions but in its set,
+//	SET_reset  is counted and reset
 func (t *table) writeRules(rules []proxy.MirrorRule) error {
 	t.conn.FlushChain(t.input)
 	for _, chain := range t.chains {
@@ -35,20 +35,29 @@ func (t *table) writeRules(rules []proxy.MirrorRule) error {
 	opening := t.addChain("opening")
 	t.addRule(t.input, isOpening(), t.isLeased(), verdict(expr.VerdictGoto, opening))
 	t.chains = append(t.chains, opening)
+	var chain *nftables.Chain
 	for i, rule := range rules {
-		find, unless := t.addChain(fmt.Sprintf("rule%d", i+1)), t.addChain(fmt.Sprintf("rule%d_unless", i+1))
-		t.chains = append(t.chains, find, unless)
-		for _, listener := range rule.Listeners {
-			t.addRule(opening, isFor(listener), verdict(expr.VerdictJump, find))
+		if i == 0 || !sameScope(rule, rules[i-1]) { // or else it shares the lookups of the exceptions
+			chain = t.addChain(fmt.Sprintf("rule%d", i+1))
+			t.chains = append(t.chains, chain)
+			for _, listener := range rule.Listeners {
+				t.addRule(opening, isFor(listener), verdict(expr.VerdictJump, chain))
+			}
+			for _, name := range rule.Unless {
+				t.addLookups(chain, t.groups[name], match{&expr.Verdict{Kind: expr.VerdictReturn}})
+			}
 		}
-		t.addLookups(find, t.groups[rule.Set], verdict(expr.VerdictGoto, unless))
-		for _, name := range rule.Unless {
-			t.addLookups(unless, t.groups[name], match{&expr.Verdict{Kind: expr.VerdictReturn}})
-		}
-		t.addRule(unless, verdict(expr.VerdictGoto, t.groups[rule.Set].meter.chain))
+		g := t.groups[rule.Set]
+		t.addLookups(chain, g, verdict(expr.VerdictGoto, g.meter.chain))
 	}
 	return t.commit()
 }
+
+func sameScope(a, b proxy.MirrorRule) bool {
+	return slices.Equal(a.Listeners, b.Listeners) && slices.Equal(a.Unless, b.Unless)
+}
+
+func sameRule(a, b proxy.MirrorRule) bool { return a.Set == b.Set && sameScope(a, b) }
 
 func (t *table) addLookups(chain *nftables.Chain, g *group, then match) {
 	for _, s := range g.shapes() {

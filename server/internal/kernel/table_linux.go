@@ -160,10 +160,6 @@ func (t *table) apply(update *proxy.MirrorUpdate) error {
 	return nil
 }
 
-func sameRule(a, b proxy.MirrorRule) bool {
-	return a.Set == b.Set && slices.Equal(a.Listeners, b.Listeners) && slices.Equal(a.Unless, b.Unless)
-}
-
 func (t *table) tend() error {
 	if err := t.count(); err != nil {
 		return fmt.Errorf("count the refusals: %w", err)
