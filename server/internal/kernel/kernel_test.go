@@ -53,8 +53,10 @@ func TestARefusedUpdateTakesTheTableOutUntilARetryWorks(t *testing.T) {
 		expect := func(state api.KernelRejectState, held, opens int, failures uint64) {
 			t.Helper()
 			synctest.Wait()
-			if s := r.Status(); s.State != state || s.Elements != held || f.held != held || f.opens != opens || s.Errors != failures {
-				t.Errorf("the status is %+v and the filter %+v; want %s, %d held, %d opens and %d errors", s, f, state, held, opens, failures)
+			var seen fakeFilter
+			r.do(func() { seen = *f })
+			if s := r.Status(); s.State != state || s.Elements != held || seen.held != held || seen.opens != opens || s.Errors != failures {
+				t.Errorf("the status is %+v and the filter %+v; want %s, %d held, %d opens and %d errors", s, seen, state, held, opens, failures)
 			}
 		}
 		entries := []proxy.ListEntry{{Prefix: netip.MustParsePrefix("192.0.2.0/24")}, {Prefix: netip.MustParsePrefix("2001:db8::/32")}}
