@@ -103,7 +103,7 @@ func (s *selection) matches(g *stick.Glance) bool {
 
 func (t *Table) scanSelection(s selection, visit func(*stick.Entry)) {
 	t.table.Search(stick.Search{
-		Keys: s.keys, Column: stick.ColumnNone, Wants: s.matches, Visit: func(e *stick.Entry, _ stick.Glance) { visit(e) },
+		Keys: s.keys, Column: stick.ColumnNone, Urgent: true, Wants: s.matches, Visit: func(e *stick.Entry, _ stick.Glance) { visit(e) },
 	}, clock.Now())
 }
 

@@ -32,13 +32,16 @@ type Change struct {
 	Retentions []Retention
 	// Sessions are saved, or removed if their End is zero.
 	Sessions []Session
+
+	// Pause, if set, is called between statements, to let other work go first.
+	Pause func()
 }
 
 // Commit returns once the change is on disk.
 func (s *Store) Commit(ctx context.Context, change Change) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err == nil {
-		w := writer{tx: tx, statements: map[string]*sql.Stmt{}}
+		w := writer{tx: tx, statements: map[string]*sql.Stmt{}, pause: change.Pause}
 		w.writeEntries(ctx, &change)
 		w.writeOffences(ctx, change.Offences)
 		w.writeLists(ctx, &change)
@@ -62,10 +65,14 @@ func (s *Store) Commit(ctx context.Context, change Change) error {
 type writer struct {
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt // closed with the transaction
+	pause      func()
 	err        error
 }
 
 func (w *writer) exec(ctx context.Context, query string, args ...any) {
+	if w.pause != nil {
+		w.pause()
+	}
 	if w.err == nil && w.statements[query] == nil {
 		w.statements[query], w.err = w.tx.PrepareContext(ctx, query)
 	}

@@ -19,10 +19,11 @@ import (
 // "." is the root package.
 var mayImport = map[string][]string{
 	"cmd":        {"server", "api", "proxy"},
-	"server":     {"api", "proxy", "store", "web", "."},
+	"server":     {"api", "proxy", "store", "web", "internal", "."},
 	"store":      {"migrations"},
 	"api":        {},
-	"proxy":      {},
+	"proxy":      {"internal"},
+	"internal":   {},
 	"web":        {},
 	"migrations": {},
 	".":          {},

@@ -42,6 +42,8 @@ func (r *Relay) Accept(ctx context.Context, l *Listener) {
 	var line []byte
 	var complained time.Time
 	l.tickets.GetConfigForClient = configFor
+	team := &crew{relay: r, jobs: make(chan job)}
+	defer close(team.jobs)
 	for {
 		incoming, err := l.Accept()
 		binding := l.Binding.Load()
@@ -62,7 +64,10 @@ func (r *Relay) Accept(ctx context.Context, l *Listener) {
 		}
 		switch verdict := r.screen(binding.Front, &txn, &session, &line); {
 		case verdict.Rule == nil:
-			r.admit(ctx, incoming, &binding.Bind, &conn{relay: r, listener: l, front: binding.Front, open: binding.Front.Open, session: session})
+			c := &conn{relay: r, listener: l, front: binding.Front, open: binding.Front.Open, session: session}
+			if r.admit(incoming, &binding.Bind, c) {
+				team.assign(ctx, job{c, &binding.Bind})
+			}
 		case verdict.Outcome == rules.Drop:
 			incoming.Drop()
 		default:
@@ -84,12 +89,13 @@ func (r *Relay) screen(front *Frontend, txn *rules.Transaction, session *rules.S
 	return verdict
 }
 
-func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, bind *config.Bind, c *conn) {
+// admit reports whether there is room for c, and otherwise ends it.
+func (r *Relay) admit(incoming socket.Incoming, bind *config.Bind, c *conn) bool {
 	var err error
 	if c.sock, err = incoming.Open(); err != nil {
 		r.Totals.Shed.Add(1)
 		c.session.Close(clock.Now())
-		return
+		return false
 	}
 	all, own := r.Totals.Open.Add(1), c.open.Add(1)
 	if all > r.MaxConn.Load() || c.front.MaxConn != 0 && own > int64(c.front.MaxConn) {
@@ -99,7 +105,7 @@ func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, bind *confi
 		}
 		c.sock.CloseWrite()
 		c.close()
-		return
+		return false
 	}
 	if !bind.AcceptProxy { // or else the rules have yet to meet the client
 		r.Totals.Accepted.Add(1)
@@ -110,10 +116,5 @@ func (r *Relay) admit(ctx context.Context, incoming socket.Incoming, bind *confi
 	}
 	r.conns[c] = struct{}{}
 	r.mu.Unlock()
-	r.running.Go(func() {
-		c.run(ctx, bind)
-		r.mu.Lock()
-		delete(r.conns, c)
-		r.mu.Unlock()
-	})
+	return true
 }

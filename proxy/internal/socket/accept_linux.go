@@ -12,6 +12,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"stickler/internal/pace"
 )
 
 // Listener accepts connections as bare descriptors, so that refusing one costs
@@ -22,7 +24,13 @@ type Listener struct {
 	onReady  func(uintptr) bool
 	incoming Incoming
 	errno    unix.Errno
+
+	// A flood of connections must leave time for those that are open.
+	streak int // accepted without a wait
+	pacer  pace.Pacer
 }
+
+const longStreak = 16
 
 // Incoming is a connection that has yet to be either opened or reset.
 type Incoming struct {
@@ -51,6 +59,9 @@ func NewListener(tcp *net.TCPListener) (*Listener, error) {
 
 // Accept waits for the next connection. One goroutine at a time may call it.
 func (l *Listener) Accept() (Incoming, error) {
+	if l.streak++; l.streak%longStreak == 0 {
+		l.pacer.Step()
+	}
 	if err := l.raw.Read(l.onReady); err != nil {
 		return Incoming{}, net.ErrClosed
 	}
@@ -75,6 +86,9 @@ func (l *Listener) tryAccept(listener uintptr) (done bool) {
 	} else {
 		l.incoming.Peer = netip.AddrFrom16(peer.Addr).Unmap()
 	}
+	if l.errno == unix.EAGAIN {
+		l.streak = 0
+	}
 	return l.errno != unix.EAGAIN
 }
 
@@ -82,18 +96,17 @@ func (l *Listener) tryAccept(listener uintptr) (done bool) {
 func (l *Listener) Close() error { return l.file.Close() }
 
 // Open makes the connection ready for use.
-func (in Incoming) Open() (*Conn, error) { return newConn(os.NewFile(uintptr(in.fd), "tcp")) }
+func (in Incoming) Open() (*Conn, error) { return newConn(in.fd), nil }
 
-// Reset refuses the connection without reading a byte. Neither call can block, and
-// telling the scheduler of them would wake its monitor thread, for a tenth of the cost.
+// Reset refuses the connection without reading a byte.
 func (in Incoming) Reset() {
 	linger := unix.Linger{Onoff: 1}
 	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(in.fd), unix.SOL_SOCKET, unix.SO_LINGER, uintptr(unsafe.Pointer(&linger)), unix.SizeofLinger, 0)
-	_, _, _ = unix.RawSyscall(unix.SYS_CLOSE, uintptr(in.fd), 0, 0) // the descriptor is released even on an error
+	closeNow(in.fd)
 }
 
 // Drop refuses the connection as Conn.DropOnClose describes.
 func (in Incoming) Drop() {
 	dropOnClose(in.fd)
-	_ = unix.Close(in.fd)
+	closeNow(in.fd)
 }

@@ -34,7 +34,7 @@ func (l *Listener) Accept() (Incoming, error) {
 func (l *Listener) Close() error { return l.tcp.Close() }
 
 // Open makes the connection ready for use.
-func (in Incoming) Open() (*Conn, error) { return newConn(in.tcp) }
+func (in Incoming) Open() (*Conn, error) { return FromNet(in.tcp) }
 
 // Reset refuses the connection without reading a byte.
 func (in Incoming) Reset() {

@@ -12,7 +12,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,37 +29,27 @@ var (
 // IsTimeout reports whether err comes from a timeout or an interruption.
 func IsTimeout(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }
 
-// pollable is an *os.File or a *net.TCPConn.
-type pollable interface {
-	syscall.Conn
-	io.Closer
-	SetReadDeadline(time.Time) error
-	SetWriteDeadline(time.Time) error
-}
-
 // Conn is a TCP connection, with TLS inside after StartTLS. One goroutine may
 // read while another writes. Only its owner closes it, once both have stopped;
 // anyone may call Shutdown or interrupt it. A timeout bounds inactivity, and
 // zero means none.
 type Conn struct {
-	file pollable
-	raw  syscall.RawConn
-	fd   int
-	tls  *layer // nil on a plain connection
+	fd           int
+	tls          *layer // nil on a plain connection
+	registration registration
 
 	// Reads and Writes interrupt and resume each direction.
 	Reads, Writes Deadline
 
+	served  bool // Serve has been called
 	drained bool // the kernel has nothing more, and will signal when it does
 
-	// The state of the read and the write in progress, and their callbacks,
-	// live here because a closure for each call would allocate.
-	in, out                  transfer
-	question                 []byte
-	answer                   Answer
-	askTimeout               time.Duration
-	step                     Step
-	onInput, onRead, onWrite func(uintptr) bool
+	// The state of the read and the write in progress, for the poller's callbacks.
+	in, out    transfer
+	question   []byte
+	answer     Answer
+	askTimeout time.Duration
+	step       Step
 }
 
 type transfer struct {
@@ -70,20 +59,23 @@ type transfer struct {
 }
 
 // FromNet takes over conn.
-func FromNet(conn *net.TCPConn) (*Conn, error) { return newConn(conn) }
-
-func newConn(file pollable) (*Conn, error) {
-	c := &Conn{file: file}
-	c.Reads.set, c.Writes.set = file.SetReadDeadline, file.SetWriteDeadline
-	c.onInput, c.onRead, c.onWrite = c.tryStep, c.tryRead, c.tryWrite
-	var err error
-	if c.raw, err = file.SyscallConn(); err == nil {
-		err = c.raw.Control(func(fd uintptr) { c.fd = int(fd) })
+func FromNet(conn *net.TCPConn) (*Conn, error) {
+	var c *Conn
+	raw, err := conn.SyscallConn()
+	if err == nil {
+		err = raw.Control(func(fd uintptr) { c = newConn(int(fd)) })
 	}
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, errors.Join(err, conn.Close())
 	}
+	c.registration.once.Do(func() { c.register(conn, raw) })
 	return c, nil
+}
+
+func newConn(fd int) *Conn {
+	c := &Conn{fd: fd}
+	c.Reads.conn, c.Writes.conn = c, c
+	return c
 }
 
 // Step says whether to wait for input, and for how long. now is a fresh reading of the clock.
@@ -95,7 +87,13 @@ type Step func() (now clock.Time, timeout time.Duration, wait bool)
 func (c *Conn) Serve(step Step) error {
 	c.Reads.disarm()
 	c.step = step
-	return c.raw.Read(c.onInput)
+	if !c.served && !c.Reads.Interrupted() {
+		if c.served = true; c.tryStep(0) {
+			return nil // perhaps without ever needing the poller
+		}
+	}
+	r := c.poller()
+	return r.raw.Read(r.onInput)
 }
 
 func (c *Conn) tryStep(uintptr) (done bool) {
@@ -144,7 +142,8 @@ func (c *Conn) Read(p []byte, timeout time.Duration) (int, error) {
 func (c *Conn) readWire(p []byte, timeout time.Duration) (int, error) {
 	c.Reads.arm(timeout)
 	c.in = transfer{buf: p}
-	if err := c.raw.Read(c.onRead); err != nil {
+	r := c.poller()
+	if err := r.raw.Read(r.onRead); err != nil {
 		return 0, err
 	}
 	return c.in.n, c.in.err
@@ -162,7 +161,8 @@ func (c *Conn) Ask(question []byte, answer Answer, timeout time.Duration) (int, 
 	}
 	c.Reads.arm(timeout)
 	c.in, c.question, c.answer, c.askTimeout = transfer{}, question, answer, timeout
-	err := c.raw.Read(c.onRead)
+	r := c.poller()
+	err := r.raw.Read(r.onRead)
 	if c.question, c.answer = nil, nil; err != nil {
 		return 0, err
 	}
@@ -219,7 +219,8 @@ func (c *Conn) writeWire(p []byte, timeout time.Duration) error {
 	for len(c.out.buf) > 0 && c.out.err == nil {
 		if !c.tryWrite(0) { // most writes fit, and need no deadline
 			c.Writes.arm(timeout)
-			if err := c.raw.Write(c.onWrite); err != nil {
+			r := c.poller()
+			if err := r.raw.Write(r.onWrite); err != nil {
 				return err
 			}
 		}
@@ -266,7 +267,7 @@ func (c *Conn) CloseWrite() {
 func (c *Conn) Shutdown() {
 	c.Reads.Interrupt() // first, so that no reader takes what follows for the peer's close
 	c.Writes.Interrupt()
-	_ = c.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RD) }) // outlasts a Resume
+	_ = c.poller().raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RD) }) // outlasts a Resume
 }
 
 // ResetOnClose makes Close send a reset in place of an orderly end.
@@ -285,7 +286,7 @@ func (c *Conn) DropOnClose() {
 // Close releases the connection.
 func (c *Conn) Close() {
 	c.tls.sayGoodbye()
-	_ = c.file.Close()
+	c.release()
 }
 
 func resetOnClose(fd int) {

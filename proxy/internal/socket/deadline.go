@@ -13,7 +13,7 @@ import (
 // little late and then left alone while it is still late enough. A timeout
 // therefore fires up to a sixty-fourth after its time, and never before.
 type Deadline struct {
-	set         func(time.Time) error
+	conn        *Conn
 	at          clock.Time // zero while none is set
 	interrupted atomic.Bool
 }
@@ -40,13 +40,20 @@ func (d *Deadline) disarm() {
 	}
 }
 
-// move sets the deadline. That fails only once the connection is closed, which
-// the next read or write reports.
+// set fails only once the connection is closed, which the next read or write reports.
+func (d *Deadline) set(deadline time.Time) {
+	if file := d.conn.poller().file; d == &d.conn.Reads {
+		_ = file.SetReadDeadline(deadline)
+	} else {
+		_ = file.SetWriteDeadline(deadline)
+	}
+}
+
 func (d *Deadline) move(at clock.Time, deadline time.Time) {
 	d.at = at
-	_ = d.set(deadline)
+	d.set(deadline)
 	if d.interrupted.Load() {
-		_ = d.set(longAgo)
+		d.set(longAgo)
 	}
 }
 
@@ -54,7 +61,7 @@ func (d *Deadline) move(at clock.Time, deadline time.Time) {
 // Any goroutine may call it.
 func (d *Deadline) Interrupt() {
 	d.interrupted.Store(true)
-	_ = d.set(longAgo)
+	d.set(longAgo)
 }
 
 // Interrupted reports whether Interrupt is in force.

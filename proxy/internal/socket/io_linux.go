@@ -41,6 +41,10 @@ func receiveAndPeek(fd int, p []byte) (n int, drained bool, err error) {
 	return n, control.header.Type == unix.TCP_CM_INQ && control.queued == 0, err
 }
 
+// closeNow releases the descriptor even on an error. The scheduler would wake its
+// monitor thread for an ordinary close, which adds a tenth to the cost of a refusal.
+func closeNow(fd int) { _, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, uintptr(fd), 0, 0) }
+
 func result(n uintptr, errno unix.Errno) (int, error) {
 	if errno != 0 {
 		return 0, errno

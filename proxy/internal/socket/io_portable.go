@@ -22,3 +22,5 @@ func receiveAndPeek(fd int, p []byte) (n int, drained bool, err error) {
 
 // silence cannot keep a close from sending anything here.
 func silence(int) (done bool) { return false }
+
+func closeNow(fd int) { _ = unix.Close(fd) }

@@ -87,7 +87,7 @@ func proxyHeaderLength(text []byte) (int, error) {
 // peek is Read on a plain connection, but leaves the input where it is.
 func (c *Conn) peek(p []byte, timeout time.Duration) (n int, err error) {
 	c.Reads.arm(timeout)
-	if err := c.raw.Read(func(uintptr) bool {
+	if err := c.poller().raw.Read(func(uintptr) bool {
 		n, _, err = unix.Recvfrom(c.fd, p, unix.MSG_PEEK)
 		err = readError(n, err)
 		return !errors.Is(err, ErrWouldBlock)

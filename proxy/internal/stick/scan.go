@@ -1,6 +1,9 @@
 package stick
 
-import "stickler/proxy/internal/clock"
+import (
+	"stickler/internal/pace"
+	"stickler/proxy/internal/clock"
+)
 
 // Entry is a copy of what a table holds for one key.
 type Entry struct {
@@ -68,16 +71,18 @@ type Search struct {
 	// Keys, if not nil, names the only entries to look at.
 	Keys   []Key
 	Column Column
+	// Urgent searches do not give way.
+	Urgent bool
 	// Wants runs under a shard's lock, and must not block.
 	Wants func(*Glance) bool
 	// Visit gets each wanted entry, valid until it returns, and holds no lock.
 	Visit func(*Entry, Glance)
 }
 
-// Search looks at the entries in no order. It takes a page at a time, so requests
-// carry on, and an entry that comes or goes meanwhile may be missed.
+// Search looks at the entries in no order. It takes a page at a time and gives way
+// to requests, so an entry that comes or goes meanwhile may be missed.
 func (t *Table) Search(search Search, now clock.Time) {
-	p := pass{Search: search, now: now}
+	p, pacer := pass{Search: search, now: now}, pace.Background()
 	for _, key := range search.Keys {
 		s := t.lock(key)
 		if i := s.lookup(key); i != 0 {
@@ -96,6 +101,9 @@ func (t *Table) Search(search Search, now clock.Time) {
 			more = next <= s.top
 			s.mu.Unlock()
 			p.deliver()
+			if !search.Urgent {
+				pacer.Step()
+			}
 		}
 	}
 }
@@ -131,11 +139,11 @@ func (p *pass) deliver() {
 	p.wanted = p.wanted[:0]
 }
 
-// Scan is a Search for every entry, or every flagged one.
+// Scan is an urgent Search for every entry, or every flagged one.
 func (t *Table) Scan(flaggedOnly bool, now clock.Time, visit func(*Entry)) {
 	t.Search(Search{
-		Column: ColumnNone,
-		Wants:  func(g *Glance) bool { return !flaggedOnly || g.GPC0 > 0 },
-		Visit:  func(e *Entry, _ Glance) { visit(e) },
+		Column: ColumnNone, Urgent: true,
+		Wants: func(g *Glance) bool { return !flaggedOnly || g.GPC0 > 0 },
+		Visit: func(e *Entry, _ Glance) { visit(e) },
 	}, now)
 }

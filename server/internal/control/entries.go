@@ -224,7 +224,7 @@ func (c *Controller) changeEntriesLocked(
 	if err == nil {
 		table.MarkSaved(records)
 		// What the change has forgiven. If this fails, the next snapshot writes it.
-		_, _ = c.writeRecordsLocked(ctx, table, nil, table.UnsavedOffences(math.MaxInt))
+		_, _ = c.writeRecordsLocked(ctx, table, nil, table.UnsavedOffences(math.MaxInt), nil)
 	}
 	c.announceLocked(ctx, events)
 	return err == nil, nil

@@ -97,13 +97,13 @@ func (c *Controller) announceLocked(ctx context.Context, events []api.Event) {
 		c.Record(e)
 	}
 	if c.health.healthy() {
-		_ = c.writeEventsLocked(ctx, &c.audit) // the change stands; its record waits for the next snapshot
+		_ = c.writeEventsLocked(ctx, &c.audit, nil) // the change stands; its record waits for the next snapshot
 	}
 }
 
 // writeEventsLocked writes one batch, and prunes the history when that is due.
-func (c *Controller) writeEventsLocked(ctx context.Context, queue *eventQueue) error {
-	change, now := store.Change{Events: queue.peek()}, time.Now()
+func (c *Controller) writeEventsLocked(ctx context.Context, queue *eventQueue, pause func()) error {
+	change, now := store.Change{Events: queue.peek(), Pause: pause}, time.Now()
 	if c.sincePrune+len(change.Events) >= pruneAfter || now.Sub(c.lastPrune) >= pruneInterval {
 		change.Retentions = retentions(now)
 	} else if len(change.Events) == 0 {
@@ -120,12 +120,12 @@ func (c *Controller) writeEventsLocked(ctx context.Context, queue *eventQueue) e
 }
 
 // writeEvents writes a batch of each kind or, with all set, what is waiting now.
-func (c *Controller) writeEvents(ctx context.Context, all bool) (err error) {
+func (c *Controller) writeEvents(ctx context.Context, all bool, pause func()) (err error) {
 	for _, queue := range []*eventQueue{&c.audit, &c.history} {
 		waiting, _ := queue.size()
 		for first := true; err == nil && (first || all && waiting > 0); first, waiting = false, waiting-snapshotBatch {
 			c.mu.Lock()
-			err = c.writeEventsLocked(ctx, queue)
+			err = c.writeEventsLocked(ctx, queue, pause)
 			c.mu.Unlock()
 		}
 	}
@@ -147,7 +147,7 @@ func (c *Controller) History(ctx context.Context, q store.EventQuery, cursor str
 		}
 	}
 	if waiting, _ := c.history.size(); waiting > 0 && c.health.healthy() {
-		_ = c.writeEvents(ctx, false) // so that what the feed has just shown can be found
+		_ = c.writeEvents(ctx, false, nil) // so that what the feed has just shown can be found
 	}
 	limit := q.Limit
 	q.Limit++

@@ -102,7 +102,7 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error), wi
 func (c *Controller) saveWholeLocked(ctx context.Context, tables []*proxy.Table) error {
 	for _, table := range tables {
 		table.IncludeDrift()
-		if _, err := c.writeRecordsLocked(ctx, table, table.Unsaved(math.MaxInt), table.UnsavedOffences(math.MaxInt)); err != nil {
+		if _, err := c.writeRecordsLocked(ctx, table, table.Unsaved(math.MaxInt), table.UnsavedOffences(math.MaxInt), nil); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"stickler/internal/pace"
 	"stickler/proxy"
 	"stickler/store"
 )
@@ -15,7 +16,16 @@ const (
 	snapshotInterval = 200 * time.Millisecond
 	// snapshotBatch bounds how long an operator's change waits for a snapshot.
 	snapshotBatch = 5000
+	// snapshotPatience is how much of that second a snapshot may spend giving way to requests.
+	snapshotPatience = 400 * time.Millisecond
 )
+
+// newPause returns the store.Change.Pause of one snapshot.
+func newPause() func() {
+	pacer := pace.Background()
+	pacer.Patience = snapshotPatience
+	return pacer.Step
+}
 
 // Run writes what the rules change, fetches subscriptions and sends webhooks,
 // until ctx ends. A write that fails shows in Storage and is tried again.
@@ -26,7 +36,8 @@ func (c *Controller) Run(ctx context.Context) {
 	wg.Go(func() { c.webhook.Run(ctx) })
 	every(ctx, snapshotInterval, func() {
 		// Bans go first, and the rest a batch at a time, so that it never holds them up.
-		if _, err := c.writeUnsaved(ctx); err != nil || c.writeEvents(ctx, false) != nil {
+		pause := newPause()
+		if _, err := c.writeUnsaved(ctx, pause); err != nil || c.writeEvents(ctx, false, pause) != nil {
 			return
 		}
 		if !c.health.healthy() {
@@ -64,8 +75,9 @@ func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
 	for _, table := range c.proxy.Tables() {
 		table.IncludeDrift()
 	}
-	if written, err = c.writeUnsaved(ctx); err == nil {
-		err = c.writeEvents(ctx, true)
+	pause := newPause()
+	if written, err = c.writeUnsaved(ctx, pause); err == nil {
+		err = c.writeEvents(ctx, true, pause)
 	}
 	if err != nil {
 		return written, Errorf(Unavailable, "", "the snapshot failed: %v", err)
@@ -74,14 +86,14 @@ func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
 }
 
 // writeUnsaved stops at the backlog that it found, so a flood cannot keep it going.
-func (c *Controller) writeUnsaved(ctx context.Context) (written int, err error) {
+func (c *Controller) writeUnsaved(ctx context.Context, pause func()) (written int, err error) {
 	start := time.Now()
 	if err := c.writeDormant(ctx); err != nil {
 		return 0, err
 	}
 	for _, table := range c.proxy.Tables() {
 		for left := table.Backlog(); left > 0; left -= snapshotBatch {
-			n, err := c.writeBatch(ctx, table)
+			n, err := c.writeBatch(ctx, table, pause)
 			if written += n; err != nil {
 				return written, err
 			}
@@ -91,20 +103,20 @@ func (c *Controller) writeUnsaved(ctx context.Context) (written int, err error) 
 	return written, nil
 }
 
-func (c *Controller) writeBatch(ctx context.Context, table *proxy.Table) (int, error) {
+func (c *Controller) writeBatch(ctx context.Context, table *proxy.Table, pause func()) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.checkCurrentLocked(table) != nil {
 		return 0, nil // the reload that dropped it has written it
 	}
-	return c.writeRecordsLocked(ctx, table, table.Unsaved(snapshotBatch), table.UnsavedOffences(snapshotBatch))
+	return c.writeRecordsLocked(ctx, table, table.Unsaved(snapshotBatch), table.UnsavedOffences(snapshotBatch), pause)
 }
 
-func (c *Controller) writeRecordsLocked(ctx context.Context, table *proxy.Table, records []proxy.Record, offences []proxy.Offence) (int, error) {
+func (c *Controller) writeRecordsLocked(ctx context.Context, table *proxy.Table, records []proxy.Record, offences []proxy.Offence, pause func()) (int, error) {
 	if len(records)+len(offences) == 0 {
 		return 0, nil
 	}
-	if err := c.commitLocked(ctx, store.Change{Entries: toRows(table, records), Offences: offenceRows(table, offences)}); err != nil {
+	if err := c.commitLocked(ctx, store.Change{Entries: toRows(table, records), Offences: offenceRows(table, offences), Pause: pause}); err != nil {
 		return 0, err
 	}
 	table.MarkSaved(records)
