@@ -100,7 +100,7 @@ func (c *conn) relayExchange(ctx context.Context, x *exchange) (next move, reusa
 		return c.explainFailure(x, err), false
 	}
 
-	whole := c.relayBody(x)
+	whole := c.relayBody(x, !keepAlive && !x.upload.started())
 	uploaded, _ := x.upload.end(!whole || abandon || x.head.Status >= 300)
 	if !whole {
 		if framing == http1.UntilClose {
@@ -189,9 +189,13 @@ func (c *conn) readOrigin(x *exchange) error {
 }
 
 // relayBody sends the prepared head and the body, and reports whether all went.
-func (c *conn) relayBody(x *exchange) (whole bool) {
+// With closing set, the connection ends as soon as they have.
+func (c *conn) relayBody(x *exchange, closing bool) (whole bool) {
 	for {
 		data, err := x.next()
+		if closing && x.body.Done() {
+			c.lastSend()
+		}
 		if !c.send(data) || err != nil {
 			return false
 		}

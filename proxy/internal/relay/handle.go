@@ -59,7 +59,7 @@ func (c *conn) act() move {
 	case verdict.Rule != nil:
 		p := page{status: verdict.Status, reply: verdict.Reply}
 		if verdict.Until != clock.Never {
-			p.retryAfter = max(verdict.Until.Sub(clock.Now()), time.Second)
+			p.retryAfter = max(verdict.Until.Sub(clock.At(req.started)), time.Second)
 		}
 		return c.finish(c.answer(p))
 	case c.abandoned():
@@ -146,7 +146,9 @@ func (c *conn) sendPage(p page, keepAlive bool) (sent, _ bool) {
 	if req.log.status = p.status; p.status == 0 {
 		return false, false
 	}
-	req.out = p.appendTo(req.out[:0], &req.head, keepAlive)
+	if req.out = p.appendTo(req.out[:0], &req.head, keepAlive); !keepAlive {
+		c.lastSend()
+	}
 	return c.send(req.out), keepAlive
 }
 

@@ -76,6 +76,12 @@ func (c *conn) send(p []byte) (sent bool) {
 	return c.sock.Write(p, c.front.Timeouts.Client) == nil
 }
 
+func (c *conn) lastSend() {
+	if c.stream == nil {
+		c.sock.LastWrite()
+	}
+}
+
 // interruptible is a Deadline or a Stream.
 type interruptible interface {
 	Interrupt()

@@ -81,10 +81,12 @@ func (u *upload) clientFailed(err error) {
 	}
 }
 
+func (u *upload) started() bool { return u.client != nil }
+
 // answeredEarly notes that the final head has come, and reports whether the
 // client has yet to send some of its body.
 func (u *upload) answeredEarly() bool {
-	if u.client == nil {
+	if !u.started() {
 		return false
 	}
 	u.answered.Store(true)
@@ -93,7 +95,7 @@ func (u *upload) answeredEarly() bool {
 
 // originTimeLeft returns how much of limit a silent origin has left.
 func (u *upload) originTimeLeft(limit time.Duration) time.Duration {
-	if u.client == nil {
+	if !u.started() {
 		return 0
 	}
 	since := clock.Time(u.waiting.Load())
@@ -106,7 +108,7 @@ func (u *upload) originTimeLeft(limit time.Duration) time.Duration {
 // end waits for the upload or, with cut set, breaks it off. It reports whether
 // the origin got the whole request and, if the client was to blame, how.
 func (u *upload) end(cut bool) (sent bool, clientErr error) {
-	if u.client == nil {
+	if !u.started() {
 		return true, nil
 	}
 	reads, writes := u.client.reads(), &u.origin.Writes

@@ -41,8 +41,9 @@ type Conn struct {
 	// Reads and Writes interrupt and resume each direction.
 	Reads, Writes Deadline
 
-	served  bool // Serve has been called
-	drained bool // the kernel has nothing more, and will signal when it does
+	sendFlags uintptr
+	served    bool // Serve has been called
+	drained   bool // the kernel has nothing more, and will signal when it does
 
 	// The state of the read and the write in progress, for the poller's callbacks.
 	in, out    transfer
@@ -196,6 +197,13 @@ func (c *Conn) Stale() bool {
 	return err != unix.EAGAIN //nolint:errorlint // a bare errno
 }
 
+// LastWrite says that one more Write follows, and then at once CloseWrite or Close.
+func (c *Conn) LastWrite() {
+	if c.tls == nil {
+		c.sendFlags = withEnd
+	}
+}
+
 // Write writes all of p.
 func (c *Conn) Write(p []byte, timeout time.Duration) error {
 	if c.Writes.Interrupted() {
@@ -207,7 +215,7 @@ func (c *Conn) Write(p []byte, timeout time.Duration) error {
 	if len(p) == 0 {
 		return nil
 	}
-	n, err := send(c.fd, p)                              // most writes fit
+	n, err := send(c.fd, p, c.sendFlags)                 // most writes fit
 	if n == len(p) || err != nil && err != unix.EAGAIN { //nolint:errorlint // a bare errno
 		return err
 	}
@@ -229,7 +237,7 @@ func (c *Conn) writeWire(p []byte, timeout time.Duration) error {
 }
 
 func (c *Conn) tryWrite(uintptr) (progressed bool) {
-	n, err := send(c.fd, c.out.buf)
+	n, err := send(c.fd, c.out.buf, 0)
 	if err == unix.EAGAIN { //nolint:errorlint // a bare errno
 		return false
 	}
@@ -259,7 +267,8 @@ func addrPort(addr unix.Sockaddr, _ error) netip.AddrPort {
 // CloseWrite tells the peer that nothing more will come.
 func (c *Conn) CloseWrite() {
 	c.tls.sayGoodbye()
-	_ = unix.Shutdown(c.fd, unix.SHUT_WR)
+	c.sendFlags = 0
+	endWrites(c.fd)
 }
 
 // Shutdown fails every present and future read and write. The peer hears
@@ -286,6 +295,9 @@ func (c *Conn) DropOnClose() {
 // Close releases the connection.
 func (c *Conn) Close() {
 	c.tls.sayGoodbye()
+	if c.sendFlags != 0 {
+		endWrites(c.fd) // with input unread, a close would discard what is held back
+	}
 	c.release()
 }
 

@@ -18,8 +18,11 @@ func receive(fd int, p []byte) (int, error) {
 	return result(n, errno)
 }
 
-func send(fd int, p []byte) (int, error) {
-	n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
+// withEnd holds the last bytes back, so that they share a packet with the end of the stream.
+const withEnd = unix.MSG_MORE
+
+func send(fd int, p []byte, flags uintptr) (int, error) {
+	n, _, errno := syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL|flags, 0, 0)
 	return result(n, errno)
 }
 
@@ -44,6 +47,8 @@ func receiveAndPeek(fd int, p []byte) (n int, drained bool, err error) {
 // closeNow releases the descriptor even on an error. The scheduler would wake its
 // monitor thread for an ordinary close, which adds a tenth to the cost of a refusal.
 func closeNow(fd int) { _, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, uintptr(fd), 0, 0) }
+
+func endWrites(fd int) { _, _, _ = syscall.RawSyscall(unix.SYS_SHUTDOWN, uintptr(fd), unix.SHUT_WR, 0) }
 
 func result(n uintptr, errno unix.Errno) (int, error) {
 	if errno != 0 {

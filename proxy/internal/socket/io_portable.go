@@ -9,7 +9,9 @@ func receive(fd int, p []byte) (int, error) {
 	return max(n, 0), err
 }
 
-func send(fd int, p []byte) (int, error) {
+const withEnd = 0
+
+func send(fd int, p []byte, _ uintptr) (int, error) {
 	n, err := unix.Write(fd, p)
 	return max(n, 0), err
 }
@@ -24,3 +26,5 @@ func receiveAndPeek(fd int, p []byte) (n int, drained bool, err error) {
 func silence(int) (done bool) { return false }
 
 func closeNow(fd int) { _ = unix.Close(fd) }
+
+func endWrites(fd int) { _ = unix.Shutdown(fd, unix.SHUT_WR) }
