@@ -8,7 +8,6 @@ package pace
 import (
 	"os"
 	"runtime"
-	"syscall"
 	"time"
 )
 
@@ -43,7 +42,10 @@ func (p *Pacer) Step() {
 }
 
 // The pipe is made at start, while there are descriptors to be had.
-var pipeOut, pipeIn, _ = os.Pipe()
+var (
+	pipeOut, pipeIn, _ = os.Pipe()
+	pipeInFD           = pipeIn.Fd()
+)
 
 // giveWay returns once the poller has been asked.
 func giveWay() {
@@ -52,15 +54,13 @@ func giveWay() {
 		runtime.Gosched()
 		return
 	}
-	var token [1]byte
 	sent := false
 	_ = raw.Read(func(fd uintptr) (done bool) { // it fails only on a closed pipe
-		if !sent {
-			_, err := pipeIn.Write(token[:])
-			sent = true
-			return err != nil
+		if sent {
+			takeToken(fd)
+			return true
 		}
-		_, _ = syscall.Read(int(fd), token[:])
-		return true
+		sent = putToken(pipeInFD)
+		return !sent
 	})
 }

@@ -54,6 +54,7 @@ func NewListener(tcp *net.TCPListener) (*Listener, error) {
 		// Accepted sockets inherit both. Without them the relay is slower, but right.
 		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_INQ, 1)
+		resetOnClose(int(fd)) // inherited too, so that a refusal is one call
 	})
 }
 
@@ -96,14 +97,18 @@ func (l *Listener) tryAccept(listener uintptr) (done bool) {
 func (l *Listener) Close() error { return l.file.Close() }
 
 // Open makes the connection ready for use.
-func (in Incoming) Open() (*Conn, error) { return newConn(in.fd), nil }
+func (in Incoming) Open() (*Conn, error) {
+	var orderly unix.Linger
+	_, _, errno := unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(in.fd), unix.SOL_SOCKET, unix.SO_LINGER, uintptr(unsafe.Pointer(&orderly)), unix.SizeofLinger, 0)
+	if errno != 0 {
+		in.Reset()
+		return nil, os.NewSyscallError("setsockopt", errno)
+	}
+	return newConn(in.fd), nil
+}
 
 // Reset refuses the connection without reading a byte.
-func (in Incoming) Reset() {
-	linger := unix.Linger{Onoff: 1}
-	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(in.fd), unix.SOL_SOCKET, unix.SO_LINGER, uintptr(unsafe.Pointer(&linger)), unix.SizeofLinger, 0)
-	closeNow(in.fd)
-}
+func (in Incoming) Reset() { closeNow(in.fd) }
 
 // Drop refuses the connection as Conn.DropOnClose describes.
 func (in Incoming) Drop() {
