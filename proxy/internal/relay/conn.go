@@ -45,6 +45,7 @@ type move uint8
 const (
 	nextRequest move = iota
 	awaitInput
+	answerRule    // send the answer that a rule gives
 	forwardWhole  // forward a request that is all at hand
 	forwardDuplex // forward a request that must read from the client, which Serve forbids
 	stallFirst    // wait before acting on a verdict, which Serve forbids too
@@ -122,6 +123,8 @@ func (c *conn) serveHTTP1(ctx context.Context) {
 			// From here and not from deeper, because each return after a system call is mispredicted.
 			if next = c.advance(); next == forwardWhole {
 				next = c.finish(c.forward(ctx))
+			} else if next == answerRule {
+				next = c.finish(c.answer(c.req.rulePage()))
 			}
 		}
 		now := c.finished // nothing that waits has run since
@@ -134,12 +137,7 @@ func (c *conn) serveHTTP1(ctx context.Context) {
 		if err := c.sock.Serve(step); err != nil {
 			next = c.giveUpWaiting()
 		}
-		if next == stallFirst {
-			next = c.stall(ctx)
-		}
-		if next == forwardWhole || next == forwardDuplex {
-			next = c.finish(c.forward(ctx))
-		}
+		next = c.carryOut(ctx, next)
 	}
 	if next == lingerAndHangUp {
 		c.linger()

@@ -57,11 +57,7 @@ func (c *conn) act() move {
 		}
 		return c.finish(hangUp)
 	case verdict.Rule != nil:
-		p := page{status: verdict.Status, reply: verdict.Reply}
-		if verdict.Until != clock.Never {
-			p.retryAfter = max(verdict.Until.Sub(clock.At(req.started)), time.Second)
-		}
-		return c.finish(c.answer(p))
+		return answerRule
 	case c.abandoned():
 		return c.finish(hangUp)
 	case req.backend == nil:
@@ -78,6 +74,28 @@ func (c *conn) act() move {
 		return forwardDuplex
 	}
 	return forwardWhole
+}
+
+// carryOut does what is left of a request after handle, and returns what follows it.
+func (c *conn) carryOut(ctx context.Context, next move) move {
+	if next == stallFirst {
+		next = c.stall(ctx)
+	}
+	switch next {
+	case answerRule:
+		return c.finish(c.answer(c.req.rulePage()))
+	case forwardWhole, forwardDuplex:
+		return c.finish(c.forward(ctx))
+	}
+	return next
+}
+
+func (req *request) rulePage() page {
+	p := page{status: req.verdict.Status, reply: req.verdict.Reply}
+	if until := req.verdict.Until; until != clock.Never {
+		p.retryAfter = max(until.Sub(clock.At(req.started)), time.Second)
+	}
+	return p
 }
 
 // stall acts on a verdict once its wait is over. A client that leaves meanwhile

@@ -51,13 +51,7 @@ func (c *conn) serveStream(ctx context.Context) {
 		return
 	}
 	req.start = n
-	next := c.handle()
-	if next == stallFirst {
-		next = c.stall(ctx)
-	}
-	if next == forwardWhole || next == forwardDuplex {
-		c.finish(c.forward(ctx))
-	}
+	c.carryOut(ctx, c.handle())
 }
 
 // The methods below are where a stream differs from a connection.

@@ -73,6 +73,10 @@ func (l *Listener) Accept() (Incoming, error) {
 }
 
 func (l *Listener) tryAccept(listener uintptr) (done bool) {
+	if l.streak > 0 && l.streak < longStreak && !hasInput(listener) {
+		l.streak = 0
+		return false
+	}
 	var peer unix.RawSockaddrInet6
 	for l.errno = unix.ECONNABORTED; l.errno == unix.ECONNABORTED; {
 		size := uint32(unix.SizeofSockaddrInet6)
@@ -91,6 +95,13 @@ func (l *Listener) tryAccept(listener uintptr) (done bool) {
 		l.streak = 0
 	}
 	return l.errno != unix.EAGAIN
+}
+
+// hasInput is far cheaper than an accept that finds nothing, which builds a socket and throws it away.
+func hasInput(fd uintptr) bool {
+	poll, atOnce := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.Timespec{}
+	ready, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&poll)), 1, uintptr(unsafe.Pointer(&atOnce)), 0, 0, 0)
+	return ready != 0 // after an error, the accept will tell
 }
 
 // Close makes Accept return net.ErrClosed.

@@ -6,13 +6,17 @@
 package stick
 
 import (
-	"hash/maphash"
+	"encoding/binary"
+	"math/rand/v2"
 	"sync/atomic"
 
 	"stickler/proxy/internal/clock"
 )
 
-const numShards = 16
+const (
+	shardBits = 4
+	numShards = 1 << shardBits
+)
 
 // Config defines a table.
 type Config struct {
@@ -46,7 +50,7 @@ type Table struct {
 	OnFlag func(Key)
 
 	config atomic.Pointer[Config]
-	seed   maphash.Seed
+	spread [2]uint64
 	timing atomic.Pointer[Timing]
 	policy atomic.Pointer[Policy]
 	banAt  [numSides]atomic.Uint32
@@ -59,7 +63,7 @@ type Table struct {
 
 // New returns an empty table.
 func New(config Config) *Table {
-	t := &Table{seed: maphash.MakeSeed()}
+	t := &Table{spread: [2]uint64{rand.Uint64() | 1, rand.Uint64() | 1}}
 	t.config.Store(&config)
 	t.timing.Store(&config.Timing)
 	t.policy.Store(&Policy{})
@@ -145,7 +149,11 @@ func (t *Table) Bans(gpc0 uint32, source Source) bool {
 	return banAt != 0 && gpc0 >= banAt
 }
 
-func (t *Table) shardOf(key Key) uint64 { return maphash.Bytes(t.seed, key[:]) % numShards }
+// shardOf runs several times for each request, so it only multiplies by secret
+// numbers and takes the top bits. Within a shard, the hash is a strong one.
+func (t *Table) shardOf(key Key) uint64 {
+	return (binary.BigEndian.Uint64(key[:])*t.spread[0] + binary.BigEndian.Uint64(key[8:])*t.spread[1]) >> (64 - shardBits)
+}
 
 // lock returns key's shard, locked.
 func (t *Table) lock(key Key) *shard {
