@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/binary"
@@ -68,12 +69,12 @@ func (e *QueryError) Error() string { return e.Err.Error() }
 // selection is a Filter, parsed.
 type selection struct {
 	flagged *bool
-	inRange func(stick.Key) bool
-	keys    []stick.Key // nil for all
+	inRange func(stick.Key) bool // nil for all
+	keys    []stick.Key          // nil for all
 }
 
 func (t *Table) parseFilter(f Filter) (s selection, err error) {
-	s = selection{flagged: f.Flagged, inRange: func(stick.Key) bool { return true }}
+	s = selection{flagged: f.Flagged}
 	if f.Range != "" && t.Hashed() {
 		named := t.keying.ParseHashed(f.Range)
 		s.inRange = func(key stick.Key) bool { return key == named || key.HasHint(f.Range) }
@@ -98,8 +99,10 @@ func (t *Table) parseFilter(f Filter) (s selection, err error) {
 }
 
 func (s *selection) matches(g *stick.Glance) bool {
-	return (s.flagged == nil || *s.flagged == (g.GPC0 > 0)) && s.inRange(g.Key)
+	return (s.flagged == nil || *s.flagged == (g.GPC0 > 0)) && s.covers(g.Key)
 }
+
+func (s *selection) covers(key stick.Key) bool { return s.inRange == nil || s.inRange(key) }
 
 func (t *Table) scanSelection(s selection, visit func(*stick.Entry)) {
 	t.table.Search(stick.Search{
@@ -135,11 +138,12 @@ type order struct {
 	sign   int // -1 for descending
 }
 
-func (o order) compare(a, b position) int {
-	if a.Rank != b.Rank {
-		return o.sign * cmp.Compare(a.Rank, b.Rank)
+// compare takes the first position in pieces, which spares a copy for each entry of a table.
+func (o order) compare(rank int64, key *stick.Key, b *position) int {
+	if rank != b.Rank {
+		return o.sign * cmp.Compare(rank, b.Rank)
 	}
-	return o.sign * a.Key.Compare(b.Key)
+	return o.sign * bytes.Compare(key[:], b.Key[:])
 }
 
 func (t *Table) parseOrder(sort string) (order, error) {
@@ -190,7 +194,7 @@ func (t *Table) List(q Query) (page Page, err error) {
 	var best []ranked
 	more := false // best has been cut, and nothing after its limit-th entry can be on the page
 	cut := func() {
-		slices.SortFunc(best, func(a, b ranked) int { return o.compare(a.position, b.position) })
+		slices.SortFunc(best, func(a, b ranked) int { return o.compare(a.Rank, &a.Key, &b.position) })
 		more, best = more || len(best) > limit, best[:min(len(best), limit)]
 	}
 	wants := func(g *stick.Glance) bool {
@@ -198,8 +202,7 @@ func (t *Table) List(q Query) (page Page, err error) {
 			return false
 		}
 		page.Total++
-		p := position{g.Value, g.Key}
-		return (!more || o.compare(p, best[limit-1].position) < 0) && (q.Cursor == "" || o.compare(p, at.After) > 0)
+		return (!more || o.compare(g.Value, &g.Key, &best[limit-1].position) < 0) && (q.Cursor == "" || o.compare(g.Value, &g.Key, &at.After) > 0)
 	}
 	t.table.Search(stick.Search{Keys: s.keys, Column: o.column, Wants: wants, Visit: func(e *stick.Entry, g stick.Glance) {
 		if best = append(best, ranked{position{g.Value, g.Key}, *e}); len(best) > 2*limit {

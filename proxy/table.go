@@ -197,10 +197,10 @@ func (t *Table) Clear(f Filter, cleared func(key string, gpc0 uint32)) error {
 		return nil
 	}
 	if f.Keys == nil {
-		t.table.ForgiveAll(s.inRange)
+		t.table.ForgiveAll(s.covers)
 	}
 	for _, key := range s.keys {
-		if s.inRange(key) {
+		if s.covers(key) {
 			t.table.Forgive(key)
 		}
 	}

@@ -114,6 +114,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	config.Kernel, config.Control.Settle = rejecter, rejecter.Settle
+	config.Reporter.OnPardon = rejecter.Hurry
 	rejecter.Start()
 	if warning, unused := rejecter.Unused(); unused {
 		o.Log.Warn(warning)

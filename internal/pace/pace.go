@@ -45,10 +45,14 @@ func (p *Pacer) Step() {
 var (
 	pipeOut, pipeIn, _ = os.Pipe()
 	pipeInFD           = pipeIn.Fd()
+	// queue lends it in order. Its own lock would starve a goroutine, which would then take a very long turn.
+	queue = make(chan struct{}, 1)
 )
 
 // giveWay returns once the poller has been asked.
 func giveWay() {
+	queue <- struct{}{}
+	defer func() { <-queue }()
 	raw, err := pipeOut.SyscallConn()
 	if err != nil {
 		runtime.Gosched()

@@ -21,14 +21,14 @@ func resident(pid int) (float64, error) {
 	return kibibytes * 1024, err
 }
 
-// machineTime is how long all cores have been busy, for anyone.
-func machineTime() (time.Duration, error) {
+// machineTime is how long all cores have been busy, for anyone, and how long a hypervisor has kept them waiting.
+func machineTime() (busy, stolen time.Duration, err error) {
 	const tick = 10 * time.Millisecond // USER_HZ
 	stat, err := os.ReadFile("/proc/stat")
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	var user, nice, system, idle, iowait, irq, softirq time.Duration
-	_, err = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &iowait, &irq, &softirq)
-	return (user + nice + system + irq + softirq) * tick, err
+	var user, nice, system, idle, iowait, irq, softirq, steal time.Duration
+	_, err = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &iowait, &irq, &softirq, &steal)
+	return (user + nice + system + irq + softirq) * tick, steal * tick, err
 }

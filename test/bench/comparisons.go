@@ -11,9 +11,11 @@ type comparison struct {
 type placement int
 
 const (
-	onOneCore placement = iota // for the proxies, and another for the load and the origin
-	onAllCores
-	inOwnNetwork // and on one core. Only there may a firewall be changed.
+	onAllCores   placement = 1 << iota
+	besideOrigin           // which leaves the other core enough time to make a flood
+	inOwnNetwork           // the only place where a firewall may be changed
+
+	onOneCore placement = 0 // with another for the load and the origin
 )
 
 // method is a way to measure. With an error, it returns the figures that are still sound.
@@ -74,9 +76,9 @@ func comparisons() []comparison {
 		{"pinned-nginx", onOneCore, speed(nginx, none)},
 		{"all-cores", onAllCores, speed(stickler, none)},
 		{"all-cores-nginx", onAllCores, speed(nginx, none)},
-		{"flood", onOneCore, flood(withBanned(stickler(bans)))},
-		{"flood-kernel", inOwnNetwork, flood(withBanned(stickler(kernel)))},
-		{"flood-haproxy", onOneCore, flood(withBanned(haproxy(bans)))},
+		{"flood", besideOrigin, flood(withBanned(stickler(bans)))},
+		{"flood-kernel", besideOrigin | inOwnNetwork, flood(withBanned(stickler(kernel)))},
+		{"flood-haproxy", besideOrigin, flood(withBanned(haproxy(bans)))},
 
 		{"addresses", onOneCore, addressMemory{ratio: atMost(0.6)}},
 		{"idle", onOneCore, idleMemory{kilobytes: atMost(8)}},

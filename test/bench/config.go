@@ -36,7 +36,7 @@ func (s site) proxyConfig(bind, origin string) string {
 	case s.denies:
 		threshold, gate = banThreshold, nil
 	case s.crowd > 0:
-		strikes = 1
+		strikes, gate = 1, append(gate, "http-request return status 200 if { path /fill }")
 	}
 	if s.http2 {
 		bind += " ssl crt " + certFile + " alpn h2"

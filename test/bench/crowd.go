@@ -30,7 +30,7 @@ func fillTable(ctx context.Context, r *rig, p *proxy) error {
 			return fmt.Errorf("the table of %s stays at %d entries", p.name, table.Used)
 		}
 		before = table.Used
-		next := max(before-10*connections, 0) // the last run left gaps as it stopped
+		next := max(before-100*connections, 0) // the last run left gaps as it stopped
 		if _, err := r.runWrk(ctx, p, time.Second, p.url("/"), "--", fmt.Sprint(firstNamed+next), fmt.Sprint(p.size-next), "0"); err != nil {
 			return err
 		}

@@ -76,7 +76,7 @@ func run(ctx context.Context, o options) error {
 
 	var failures []error
 	for _, c := range chosen {
-		if c.where == inOwnNetwork {
+		if c.where&inOwnNetwork != 0 {
 			err = compareInOwnNetwork(ctx, m, c)
 		} else {
 			err = compare(ctx, m, o, c)
@@ -91,7 +91,15 @@ func run(ctx context.Context, o options) error {
 }
 
 func compare(ctx context.Context, m machine, o options, c comparison) error {
+	busyBefore, stolenBefore, err := machineTime()
+	if err != nil {
+		return err
+	}
 	figures, err := measureOnNewRig(ctx, m, o, c)
+	busy, stolen, _ := machineTime() // it has just worked
+	if share := float64(stolen-stolenBefore) / float64(busy-busyBefore); share > 0.05 {
+		figures = append(figures, figure{what: "stolen share", value: share, detail: "of CPU time, by the hypervisor: distrust rates and p99"})
+	}
 	for _, f := range figures {
 		if f.print(os.Stdout, c.name); f.missed() {
 			err = errors.Join(err, fmt.Errorf("%s missed its target", f.what))

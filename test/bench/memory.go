@@ -41,7 +41,7 @@ func growth(ctx context.Context, r *rig, s site, work func(context.Context, *pro
 type addressMemory struct{ ratio target }
 
 func (c addressMemory) measure(ctx context.Context, r *rig) ([]figure, error) {
-	bytes, err := growth(ctx, r, site{size: million}, func(ctx context.Context, p *proxy) (err error) {
+	bytes, err := growth(ctx, r, site{size: 2 * million}, func(ctx context.Context, p *proxy) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, longestJob)
 		defer cancel()
 		for n := 0; n < million && err == nil; n += connections {

@@ -35,7 +35,7 @@ type rig struct {
 
 func measureOnNewRig(ctx context.Context, m machine, o options, c comparison) (figures []figure, err error) {
 	r := &rig{machine: m, rounds: o.rounds, duration: o.duration}
-	if c.where == onAllCores {
+	if c.where&onAllCores != 0 {
 		r.proxyCores, r.loadCores = m.allCores, m.allCores
 	}
 	if r.dir, err = os.MkdirTemp("", "stickler-bench-"); err != nil {
@@ -53,7 +53,11 @@ func measureOnNewRig(ctx context.Context, m machine, o options, c comparison) (f
 	if err := os.WriteFile(r.script(), wrkScript, 0o600); err != nil {
 		return nil, err
 	}
-	if r.origin, err = startOrigin(ctx, r); err != nil {
+	originCores := r.loadCores
+	if c.where&besideOrigin != 0 {
+		originCores = r.proxyCores
+	}
+	if r.origin, err = startOrigin(ctx, r, originCores); err != nil {
 		return nil, err
 	}
 	return c.method.measure(ctx, r)

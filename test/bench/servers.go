@@ -108,7 +108,7 @@ func (r *rig) serveStickler(ctx context.Context, p *proxy) (err error) {
 	return err
 }
 
-func startOrigin(ctx context.Context, r *rig) (address string, err error) {
+func startOrigin(ctx context.Context, r *rig, cores string) (address string, err error) {
 	p, err := r.newProxy("the origin", site{}, func(bind, _ string) string { return originConfig(bind) })
 	if err != nil {
 		return "", err
@@ -116,7 +116,7 @@ func startOrigin(ctx context.Context, r *rig) (address string, err error) {
 	if err := os.WriteFile(filepath.Join(p.dir, "large"), make([]byte, largeSize), 0o600); err != nil {
 		return "", err
 	}
-	_, err = r.serveNginx(ctx, r.loadCores, p)
+	_, err = r.serveNginx(ctx, cores, p)
 	return p.address, err
 }
 

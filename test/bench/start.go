@@ -15,7 +15,7 @@ import (
 type startWithBans struct{ ratio target }
 
 func (c startWithBans) measure(ctx context.Context, r *rig) ([]figure, error) {
-	s := site{size: million + 1} // the probe takes a place
+	s := site{size: 2 * million}
 	own, err := stickler(s)(ctx, r)
 	if err != nil {
 		return nil, err

@@ -114,7 +114,7 @@ func (v versus) use(ctx context.Context, r *rig, p *proxy, beside *chore) (u usa
 }
 
 func account(p *proxy) (u usage, err error) {
-	if u.machine, err = machineTime(); err == nil {
+	if u.machine, _, err = machineTime(); err == nil {
 		u.cpu, err = cpuTime(p.pid)
 	}
 	return u, err

@@ -1,15 +1,24 @@
--- Given "LOW COUNT SEED", each request names one of COUNT clients from address LOW on:
--- at random or, with a SEED of 0, in order.
+-- Given "LOW COUNT SEED", each request names one of COUNT clients from address LOW on, at random.
+-- A SEED of 0 fills a table quickly: in order, pipelined, and with requests that the proxy answers itself.
 function init(args)
   if not args[1] then return end
   local low, count, seed = tonumber(args[1]), tonumber(args[2]), tonumber(args[3])
-  local at = -2 -- wrk only inspects the first request
-  math.randomseed(seed)
+  local function from(n, path)
+    n = low + n % count
+    return string.format("GET %s HTTP/1.1\r\nHost: bench\r\nX-Forwarded-For: %d.%d.%d.%d\r\n\r\n",
+      path, n / 2^24, n / 2^16 % 256, n / 2^8 % 256, n % 256)
+  end
+  if seed ~= 0 then
+    math.randomseed(seed)
+    request = function() return from(math.random(count), "/") end
+    return
+  end
+  local depth = 16
+  local at = -depth -- wrk only inspects the first batch
   request = function()
-    at = seed == 0 and (at + 1) % count or math.random(0, count - 1)
-    local n = low + at
-    return string.format("GET / HTTP/1.1\r\nHost: bench\r\nX-Forwarded-For: %d.%d.%d.%d\r\n\r\n",
-      n / 2^24, n / 2^16 % 256, n / 2^8 % 256, n % 256)
+    local batch = {}
+    for i = 1, depth do batch[i], at = from(at, "/fill"), at + 1 end
+    return table.concat(batch)
   end
 end
 

@@ -1,8 +1,7 @@
 package stick
 
 import (
-	"cmp"
-	"encoding/binary"
+	"bytes"
 	"fmt"
 	"net"
 	"net/netip"
@@ -15,12 +14,7 @@ import (
 type Key [16]byte
 
 // Compare orders keys as their addresses are ordered.
-func (k Key) Compare(other Key) int {
-	if high, otherHigh := binary.BigEndian.Uint64(k[:]), binary.BigEndian.Uint64(other[:]); high != otherHigh {
-		return cmp.Compare(high, otherHigh)
-	}
-	return cmp.Compare(binary.BigEndian.Uint64(k[8:]), binary.BigEndian.Uint64(other[8:]))
-}
+func (k Key) Compare(other Key) int { return bytes.Compare(k[:], other[:]) }
 
 // Keying maps client addresses to keys.
 type Keying struct {

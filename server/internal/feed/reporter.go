@@ -24,7 +24,9 @@ type Reporter struct {
 	Hub   *Hub
 	// Record publishes an event that belongs in the history. It must not wait for the disk.
 	Record func(api.Event)
-	Log    *slog.Logger
+	// OnPardon, if set, is told that a rule has lifted a ban. It must not wait.
+	OnPardon func()
+	Log      *slog.Logger
 
 	warned          time.Time // of a funnel, last
 	remembered      map[sparedClient]bool
@@ -38,7 +40,7 @@ type Reporter struct {
 func (r *Reporter) Run(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	wg.Go(func() { r.Proxy.Watch(ctx, func(e proxy.Event) { r.Record(r.translate(e)) }) })
+	wg.Go(func() { r.Proxy.Watch(ctx, r.observe) })
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for before := (proxy.Totals{}); ; {
@@ -50,6 +52,13 @@ func (r *Reporter) Run(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func (r *Reporter) observe(e proxy.Event) {
+	if e.End != nil && e.End.Lifted && r.OnPardon != nil {
+		r.OnPardon()
+	}
+	r.Record(r.translate(e))
 }
 
 func (r *Reporter) translate(e proxy.Event) api.Event {

@@ -39,6 +39,7 @@ type Rejecter struct {
 	log    *slog.Logger
 	open   func() (filter, error)
 	calls  chan func()
+	hurry  chan struct{}
 	closed chan struct{}
 
 	// These belong to the thread.
@@ -58,7 +59,7 @@ type Rejecter struct {
 func Open(p *proxy.Proxy, log *slog.Logger) (*Rejecter, error) { return start(p, log, openTable) }
 
 func start(p *proxy.Proxy, log *slog.Logger, open func() (filter, error)) (_ *Rejecter, err error) {
-	r := &Rejecter{log: log, open: open, calls: make(chan func()), closed: make(chan struct{})}
+	r := &Rejecter{log: log, open: open, calls: make(chan func()), hurry: make(chan struct{}, 1), closed: make(chan struct{})}
 	r.status = api.KernelReject{State: api.KernelOn, Tables: []string{}}
 	go func() {
 		runtime.LockOSThread() // for good, so that the thread ends with the goroutine
@@ -97,6 +98,8 @@ func (r *Rejecter) serve() {
 			call()
 		case <-due:
 			r.step(time.Now())
+		case <-r.hurry:
+			r.follow()
 		case <-r.closed:
 			return
 		}
@@ -146,6 +149,16 @@ func (r *Rejecter) Run(ctx context.Context) {
 func (r *Rejecter) Settle() {
 	if r != nil {
 		r.do(r.follow)
+	}
+}
+
+// Hurry is Settle without the wait.
+func (r *Rejecter) Hurry() {
+	if r != nil {
+		select {
+		case r.hurry <- struct{}{}:
+		default:
+		}
 	}
 }
 

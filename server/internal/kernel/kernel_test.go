@@ -75,5 +75,10 @@ func TestARefusedUpdateTakesTheTableOutUntilARetryWorks(t *testing.T) {
 		r.do(func() { f.fault = nil })
 		time.Sleep(2 * time.Second)
 		expect(api.KernelOn, 1, 4, 3)
+
+		p.SetLists([]proxy.List{list})
+		expect(api.KernelOn, 1, 4, 3)
+		r.Hurry() // and no time passes
+		expect(api.KernelOn, 2, 4, 3)
 	})
 }
