@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"time"
+
+	"stickler/internal/pace"
 )
 
 // Change is a set of writes that reach the disk together or not at all, in the
@@ -50,7 +52,7 @@ func (s *Store) Commit(ctx context.Context, change Change) error {
 		w.writeEvents(ctx, &change)
 		w.writeSessions(ctx, change.Sessions)
 		if err = w.err; err == nil {
-			err = tx.Commit()
+			pace.Aside(func() { err = tx.Commit() })
 		}
 		_ = tx.Rollback() // after a commit, or an error that SQLite rolled back, there is nothing to undo
 	}

@@ -47,3 +47,15 @@ func TestWorkThatHasLostPatienceKeepsItsTurn(t *testing.T) {
 		t.Errorf("it gave way, and has a turn until %v", p.turnEnd)
 	}
 }
+
+func TestAsideLendsASecondProcessorOnlyToOne(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for before, want := range map[int]int{1: 2, 3: 3} {
+		runtime.GOMAXPROCS(before)
+		var during int
+		Aside(func() { during = runtime.GOMAXPROCS(0) })
+		if after := runtime.GOMAXPROCS(0); during != want || after != before {
+			t.Errorf("%d processors became %d, and then %d", before, during, after)
+		}
+	}
+}

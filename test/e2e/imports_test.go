@@ -20,7 +20,7 @@ import (
 var mayImport = map[string][]string{
 	"cmd":        {"server", "api", "proxy"},
 	"server":     {"api", "proxy", "store", "web", "internal", "."},
-	"store":      {"migrations"},
+	"store":      {"migrations", "internal"},
 	"api":        {},
 	"proxy":      {"internal"},
 	"internal":   {},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"stickler/internal/pace"
 	"stickler/proxy/internal/clock"
 )
 
@@ -111,15 +112,15 @@ func (t *Table) Backlog() int {
 // IncludeDrift makes Unsaved also return the records that lag by too little
 // to be worth a write of their own.
 func (t *Table) IncludeDrift() {
-	t.eachShard(func(s *shard) {
-		for on := range s.flags {
-			for f := range s.flags[on].all {
-				if f.drifted {
-					s.unsaved[s.entry(f.owner).key] = struct{}{}
-				}
+	pacer := pace.Background()
+	// By slots, since flags change places while the lock is free.
+	t.eachPage(func(s *shard, from, to slot) {
+		for i := from; i < to; i++ {
+			if f := s.flag(i); f != nil && f.drifted {
+				s.unsaved[s.entry(i).key] = struct{}{}
 			}
 		}
-	})
+	}, pacer.Step)
 }
 
 // MarkSaved notes that saved is now key's saved form. If the entry has changed

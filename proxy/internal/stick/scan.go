@@ -91,19 +91,30 @@ func (t *Table) Search(search Search, now clock.Time) {
 		s.mu.Unlock()
 		p.deliver()
 	}
-	for n := 0; n < numShards && search.Keys == nil; n++ {
+	if search.Keys != nil {
+		return
+	}
+	t.eachPage(func(s *shard, from, to slot) {
+		for i := from; i < to; i++ {
+			p.look(s, i)
+		}
+	}, func() {
+		if p.deliver(); !search.Urgent {
+			pacer.Step()
+		}
+	})
+}
+
+// eachPage calls locked for each run of slots, under its shard's lock, and then unlocked.
+func (t *Table) eachPage(locked func(s *shard, from, to slot), unlocked func()) {
+	for n := range t.shards {
 		s := &t.shards[n]
-		for next, more := slot(1), true; more; {
+		for from, more := slot(1), true; more; from += pageSlots {
 			s.mu.Lock()
-			for stop := min(next+pageSlots, s.top+1); next < stop; next++ {
-				p.look(s, next)
-			}
-			more = next <= s.top
+			locked(s, from, min(from+pageSlots, s.top+1))
+			more = from+pageSlots <= s.top
 			s.mu.Unlock()
-			p.deliver()
-			if !search.Urgent {
-				pacer.Step()
-			}
+			unlocked()
 		}
 	}
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -119,7 +120,11 @@ func (c *Controller) writeRecordsLocked(ctx context.Context, table *proxy.Table,
 	if err := c.commitLocked(ctx, store.Change{Entries: toRows(table, records), Offences: offenceRows(table, offences), Pause: pause}); err != nil {
 		return 0, err
 	}
-	table.MarkSaved(records)
+	for some := range slices.Chunk(records, 64) {
+		if table.MarkSaved(some); pause != nil {
+			pause()
+		}
+	}
 	table.MarkOffencesSaved(offences)
 	return len(records), nil
 }

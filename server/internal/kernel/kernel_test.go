@@ -66,7 +66,8 @@ func TestARefusedUpdateTakesTheTableOutUntilARetryWorks(t *testing.T) {
 		expect(api.KernelOn, 2, 1, 0)
 
 		r.do(func() { f.fault = errors.New("out of memory") })
-		p.SetLists([]proxy.List{list.Without(entries[:1])})
+		list = list.Without(entries[:1])
+		p.SetLists([]proxy.List{list})
 		r.Settle()
 		expect(api.KernelFailing, 0, 1, 1)
 		time.Sleep(6 * time.Second) // which has the retries after 1 s and 3 s
@@ -76,7 +77,7 @@ func TestARefusedUpdateTakesTheTableOutUntilARetryWorks(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		expect(api.KernelOn, 1, 4, 3)
 
-		p.SetLists([]proxy.List{list})
+		p.SetLists([]proxy.List{list.With(entries[:1])})
 		expect(api.KernelOn, 1, 4, 3)
 		r.Hurry() // and no time passes
 		expect(api.KernelOn, 2, 4, 3)
