@@ -36,7 +36,7 @@ test-root:
 test-browser:
 	go test -count=1 -tags browser ./test/browser/...
 
-# Needs Linux, two cores, haproxy, nginx and wrk.
+# Needs Linux, two cores, haproxy, nginx, wrk and h2load.
 bench: build
 	go run ./test/bench -stickler bin/stickler $(BENCH_FLAGS)
 
