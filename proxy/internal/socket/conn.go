@@ -282,6 +282,7 @@ func (c *Conn) Shutdown() {
 // ResetOnClose makes Close send a reset in place of an orderly end.
 func (c *Conn) ResetOnClose() {
 	c.tls.mute()
+	c.sendFlags = 0 // or Close would send an orderly end first
 	resetOnClose(c.fd)
 }
 
@@ -296,7 +297,7 @@ func (c *Conn) DropOnClose() {
 func (c *Conn) Close() {
 	c.tls.sayGoodbye()
 	if c.sendFlags != 0 {
-		endWrites(c.fd) // with input unread, a close would discard what is held back
+		c.CloseWrite() // with input unread, a close would discard what is held back
 	}
 	c.release()
 }
