@@ -108,8 +108,8 @@ func (t *Table) Unsaved(limit int) []Record {
 func (t *Table) Backlog() int { return t.table.Backlog() }
 
 // IncludeDrift makes Unsaved also return the records whose saved form lags by
-// too little to be worth a write of its own.
-func (t *Table) IncludeDrift() { t.table.IncludeDrift() }
+// too little to be worth a write of its own. It calls pause to let other work go first.
+func (t *Table) IncludeDrift(pause func()) { t.table.IncludeDrift(pause) }
 
 // MarkSaved notes that the records are on disk. An entry that has changed since
 // stays unsaved.

@@ -225,7 +225,7 @@ func TestTableMatchesModel(t *testing.T) {
 		}
 
 		finishWrite()
-		table.IncludeDrift()
+		table.IncludeDrift(func() {})
 		writing = table.Unsaved(1000)
 		finishWrite()
 		if len(disk) != m.flagged() || table.Backlog() != 0 {

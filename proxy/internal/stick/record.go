@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"stickler/internal/pace"
 	"stickler/proxy/internal/clock"
 )
 
@@ -110,9 +109,8 @@ func (t *Table) Backlog() int {
 }
 
 // IncludeDrift makes Unsaved also return the records that lag by too little
-// to be worth a write of their own.
-func (t *Table) IncludeDrift() {
-	pacer := pace.Background()
+// to be worth a write of their own. It calls pause between pages, and holds no lock then.
+func (t *Table) IncludeDrift(pause func()) {
 	// By slots, since flags change places while the lock is free.
 	t.eachPage(func(s *shard, from, to slot) {
 		for i := from; i < to; i++ {
@@ -120,7 +118,7 @@ func (t *Table) IncludeDrift() {
 				s.unsaved[s.entry(i).key] = struct{}{}
 			}
 		}
-	}, pacer.Step)
+	}, pause)
 }
 
 // MarkSaved notes that saved is now key's saved form. If the entry has changed

@@ -142,3 +142,17 @@ func TestRacingNewcomersNeverLeaveATableOverItsSize(t *testing.T) {
 		t.Errorf("%d entries are left in %d places", table.Stats().Used, size)
 	}
 }
+
+func TestIncludeDriftLeavesThePausesToItsCaller(t *testing.T) {
+	table, key := newTestTable(4, time.Hour), numberedKey(0)
+	table.Restore([]Record{{Key: key, GPC0: 1, Source: SourceRule, End: clock.Never}}, epoch)
+	table.Refuse(key, epoch)
+	pauses := 0
+	table.IncludeDrift(func() {
+		pauses++
+		table.Stats() // it takes every lock
+	})
+	if backlog := table.Backlog(); pauses != numShards || backlog != 1 {
+		t.Errorf("%d pauses and %d unsaved, want %d and 1", pauses, backlog, numShards)
+	}
+}

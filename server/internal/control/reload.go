@@ -101,7 +101,7 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error), wi
 // saveWholeLocked writes all that the tables hold, since they are about to go.
 func (c *Controller) saveWholeLocked(ctx context.Context, tables []*proxy.Table) error {
 	for _, table := range tables {
-		table.IncludeDrift()
+		table.IncludeDrift(func() {}) // giving way would hold up the other tables' bans
 		if _, err := c.writeRecordsLocked(ctx, table, table.Unsaved(math.MaxInt), table.UnsavedOffences(math.MaxInt), nil); err != nil {
 			return err
 		}

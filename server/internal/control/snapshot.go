@@ -73,8 +73,9 @@ func (c *Controller) probe(ctx context.Context) {
 // Snapshot writes every flagged entry that differs at all from its saved form,
 // and returns how many there were. It also brings the history up to date.
 func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
+	pacer := pace.Background()
 	for _, table := range c.proxy.Tables() {
-		table.IncludeDrift()
+		table.IncludeDrift(pacer.Step)
 	}
 	pause := newPause()
 	if written, err = c.writeUnsaved(ctx, pause); err == nil {
