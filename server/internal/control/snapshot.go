@@ -17,8 +17,9 @@ const (
 	snapshotInterval = 200 * time.Millisecond
 	// snapshotBatch bounds how long an operator's change waits for a snapshot.
 	snapshotBatch = 5000
-	// snapshotPatience is how much of that second a snapshot may spend giving way to requests.
-	snapshotPatience = 400 * time.Millisecond
+	// snapshotPatience is how long a snapshot may give way to requests. A ban can wait for three:
+	// the one under way, one whose batches fill with newer bans, and the next.
+	snapshotPatience = 150 * time.Millisecond
 )
 
 // newPause returns the store.Change.Pause of one snapshot.
