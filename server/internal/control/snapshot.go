@@ -17,8 +17,9 @@ const (
 	snapshotInterval = 200 * time.Millisecond
 	// snapshotBatch bounds how long an operator's change waits for a snapshot.
 	snapshotBatch = 5000
-	// snapshotPatience is how much of that second a snapshot may spend giving way to requests.
-	snapshotPatience = 400 * time.Millisecond
+	// snapshotPatience is how long a snapshot may give way to requests. A ban can wait for three:
+	// the one under way, one whose batches fill with newer bans, and the next.
+	snapshotPatience = 150 * time.Millisecond
 )
 
 // newPause returns the store.Change.Pause of one snapshot.
@@ -73,8 +74,9 @@ func (c *Controller) probe(ctx context.Context) {
 // Snapshot writes every flagged entry that differs at all from its saved form,
 // and returns how many there were. It also brings the history up to date.
 func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
+	pacer := pace.Background()
 	for _, table := range c.proxy.Tables() {
-		table.IncludeDrift()
+		table.IncludeDrift(pacer.Step)
 	}
 	pause := newPause()
 	if written, err = c.writeUnsaved(ctx, pause); err == nil {
