@@ -57,14 +57,14 @@ func TestVerdict(t *testing.T) {
 
 func TestParseWrk(t *testing.T) {
 	report := func(requests, refused, broken int) []byte {
-		return fmt.Appendf(nil, "Running 2s test\n\n"+`{"Requests": %d, "Bytes": 9, "Took": 2000000000, "P99": 1500000, "Refused": %d, "Broken": %d}`+"\n", requests, refused, broken)
+		return fmt.Appendf(nil, "Running 2s test\n\n"+`{"Requests": %d, "Bytes": 700, "Took": 2000000000, "P99": 1500000, "Refused": %d, "Broken": %d}`+"\n", requests, refused, broken)
 	}
-	want := work{Requests: 70, Bytes: 9, Took: 2 * time.Second, P99: 1500 * time.Microsecond}
+	want := work{Requests: 70, Bytes: 700, Took: 2 * time.Second, P99: 1500 * time.Microsecond}
 	for refused, output := range map[bool][]byte{false: report(70, 0, 0), true: report(70, 70, 0)} {
 		if got, err := parseWrk(output, refused); got != want || err != nil {
 			t.Errorf("%s = %+v, %v; want %+v", output, got, err, want)
 		}
-		for _, failed := range [][]byte{report(70, 1, 0), report(70, 69, 0), report(70, 0, 1), report(70, 70, 1), report(0, 0, 0), []byte("unable to connect\n")} {
+		for _, failed := range [][]byte{report(70, 1, 0), report(70, 69, 0), report(70, 0, 1), report(70, 70, 1), report(71, 71, 0), report(0, 0, 0), []byte("unable to connect\n")} {
 			if _, err := parseWrk(failed, refused); err == nil {
 				t.Errorf("no error for %s", failed)
 			}

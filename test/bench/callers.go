@@ -108,7 +108,9 @@ func bannedConnections(ctx context.Context, _ *rig, p *proxy, d time.Duration) (
 	return w, err
 }
 
-var floodOfBanned = chore{"in a flood", 5 * time.Millisecond, func(_ context.Context, p *proxy) error {
-	const burst = 100 // which makes 20,000 connections a second
+// burst makes 10,000 connections a second, which every proxy keeps up with.
+const burst = 100
+
+var floodOfBanned = chore{"with banned connections", 10 * time.Millisecond, burst, func(_ context.Context, p *proxy) error {
 	return bannedCallers.call(p, int(time.Now().UnixMicro()), burst, false)
 }}

@@ -53,7 +53,7 @@ func withStrikes() starter {
 	})
 }
 
-var snapshots = chore{"with snapshots", time.Second, func(ctx context.Context, p *proxy) error {
+var snapshots = chore{"with snapshots", time.Second, 1, func(ctx context.Context, p *proxy) error {
 	_, err := p.fetch(ctx, http.MethodPost, "/api/v1/snapshot", nil)
 	return err
 }}
@@ -78,7 +78,7 @@ func query(ctx context.Context, p *proxy, n int) error {
 	return err
 }
 
-var dashboardQueries = chore{"with queries", time.Second, func(ctx context.Context, p *proxy) error {
+var dashboardQueries = chore{"with queries", time.Second, 2, func(ctx context.Context, p *proxy) error {
 	return together(2, func(i int) error { return query(ctx, p, i) })
 }}
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -29,6 +30,7 @@ type work struct {
 type usage struct {
 	work
 	cpu, machine time.Duration
+	chores       float64 // a second
 }
 
 type round struct{ subject, baseline usage }
@@ -37,6 +39,7 @@ type round struct{ subject, baseline usage }
 type chore struct {
 	name     string
 	interval time.Duration
+	size     int // how many things one call does
 	do       func(context.Context, *proxy) error
 }
 
@@ -88,6 +91,13 @@ func (v versus) play(ctx context.Context, r *rig, subject, baseline *proxy) (fig
 	for _, reading := range v.readings {
 		figures = append(figures, reading.summarize(rounds[1:], subject.name, baseline.name))
 	}
+	if v.beside != nil { // a slow proxy holds it back
+		var rates []float64
+		for _, u := range rounds[1:] {
+			rates = append(rates, u.subject.chores)
+		}
+		figures[0].detail += fmt.Sprintf("; %.0f of those a second", median(rates))
+	}
 	return figures, together(2, func(i int) error { return []*proxy{subject, baseline}[i].probe(ctx) })
 }
 
@@ -103,7 +113,12 @@ func (v versus) use(ctx context.Context, r *rig, p *proxy, beside *chore) (u usa
 	if beside == nil {
 		err = load()
 	} else {
-		err = repeatWhile(beside.interval, func() error { return beside.do(ctx, p) }, load)
+		start, done := time.Now(), 0
+		err = repeatWhile(beside.interval, func() error {
+			done += beside.size
+			return beside.do(ctx, p)
+		}, load)
+		u.chores = float64(done) / time.Since(start).Seconds()
 	}
 	if err != nil {
 		return u, err

@@ -5,7 +5,9 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -76,6 +78,8 @@ func parseWrk(output []byte, refused bool) (work, error) {
 		return work{}, fmt.Errorf("wrk reports no answered request: %s", output)
 	case wrong > 0 || summary.Broken > 0:
 		return work{}, fmt.Errorf("wrk reports %.0f wrong statuses and %.0f socket errors", wrong, summary.Broken)
+	case refused && math.Mod(summary.Bytes, summary.Requests) != 0: // wrk does not tell a 403 from a 503
+		return work{}, errors.New("wrk got refusals of different lengths")
 	}
 	return summary.work, nil
 }

@@ -116,7 +116,7 @@ func (sel selection) entries(table *proxy.Table) iter.Seq2[*proxy.Entry, error] 
 		query.Keys = []string{sel.key}
 	}
 	if slices.ContainsFunc(sel.filters, func(f filter) bool { return f.counter == "gpc0" && !f.admits(0) }) {
-		query.Flagged = new(true) // the table finds those without a whole pass
+		query.Flagged = new(true) // so that the others take no pages
 	}
 	return func(yield func(*proxy.Entry, error) bool) {
 		for more := true; more; more = query.Cursor != "" {
