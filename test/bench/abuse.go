@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
-	"syscall"
 	"time"
 )
 
@@ -64,7 +63,7 @@ func expectRejection(ctx context.Context, from netip.Addr, address string) error
 			return errors.New("a new connection after the ban got an answer")
 		}
 	}
-	if errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, io.EOF) {
+	if turnedAway(err) || errors.Is(err, io.EOF) {
 		return nil
 	}
 	return fmt.Errorf("a new connection after the ban was not rejected: %w", err)

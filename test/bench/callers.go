@@ -40,13 +40,13 @@ func (c callers) call(p *proxy, n, count int, welcome bool) (err error) {
 		}
 	}()
 	for i := range count {
-		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+		fd, err := unix.Socket(unix.AF_INET, privateStream, 0)
 		if err != nil {
 			return err
 		}
 		open = append(open, fd)
 		err = connectFrom(fd, c.address(n+i), to, welcome)
-		if !welcome && (errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ECONNRESET)) {
+		if !welcome && turnedAway(err) {
 			unix.Close(fd)
 			open = open[:len(open)-1]
 		} else if err != nil {
@@ -81,6 +81,10 @@ func connectFrom(fd int, from netip.Addr, to netip.AddrPort, request bool) error
 	return err
 }
 
+func turnedAway(err error) bool {
+	return errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, unix.ECONNRESET)
+}
+
 func uninterrupted(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); !errors.Is(err, unix.EINTR) {
@@ -108,9 +112,23 @@ func bannedConnections(ctx context.Context, _ *rig, p *proxy, d time.Duration) (
 	return w, err
 }
 
-// burst makes 10,000 connections a second, which every proxy keeps up with.
 const burst = 100
 
+// floodOfBanned does not wait for its refusals, or a slow proxy would get a smaller flood.
 var floodOfBanned = chore{"with banned connections", 10 * time.Millisecond, burst, func(_ context.Context, p *proxy) error {
-	return bannedCallers.call(p, int(time.Now().UnixMicro()), burst, false)
+	to, first := netip.MustParseAddrPort(p.address), int(time.Now().UnixMicro())
+	for n := first; n < first+burst; n++ {
+		fd, err := unix.Socket(unix.AF_INET, privateStream, 0)
+		if err != nil {
+			return err
+		}
+		time.AfterFunc(100*time.Millisecond, func() { unix.Close(fd) })
+		if err = unix.SetNonblock(fd, true); err == nil {
+			err = connectFrom(fd, bannedCallers.address(n), to, false)
+		}
+		if err != nil && !errors.Is(err, unix.EINPROGRESS) && !turnedAway(err) {
+			return fmt.Errorf("flood %s: %w", p.name, err)
+		}
+	}
+	return nil
 }}

@@ -34,7 +34,7 @@ func comparisons() []comparison {
 		return versus{subject: subject(s), baseline: haproxy(s), load: load, readings: []reading{cpuPerRequest(limit)}}
 	}
 	speed := func(subject func(site) starter, p99Limit target) versus {
-		return versus{subject: subject(recipe), baseline: haproxy(recipe), load: keepAlive, inTurn: true, readings: []reading{throughput(), p99(p99Limit)}}
+		return versus{subject: subject(recipe), baseline: haproxy(recipe), load: keepAlive, inTurn: true, readings: []reading{throughput(), p99(p99Limit), cpuPerRequest(none)}}
 	}
 	perGB := func(subject func(site) starter, limit target) versus {
 		return versus{subject: subject(recipe), baseline: haproxy(recipe), load: largeResponses, readings: []reading{cpuPerGB(limit)}}

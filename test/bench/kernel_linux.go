@@ -12,6 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// privateStream is a type of socket that wrk does not inherit: it fails on high descriptors.
+const privateStream = unix.SOCK_STREAM | unix.SOCK_CLOEXEC
+
 func allowedCores() (cores []string, err error) {
 	var set unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &set); err != nil {

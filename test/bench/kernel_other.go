@@ -8,6 +8,8 @@ import (
 	"time"
 )
 
+const privateStream = syscall.SOCK_STREAM
+
 var errNeedsLinux = errors.New("the benchmark needs Linux, to pin processes and read their CPU clocks")
 
 func allowedCores() ([]string, error)       { return nil, errNeedsLinux }

@@ -91,7 +91,7 @@ func (v versus) play(ctx context.Context, r *rig, subject, baseline *proxy) (fig
 	for _, reading := range v.readings {
 		figures = append(figures, reading.summarize(rounds[1:], subject.name, baseline.name))
 	}
-	if v.beside != nil { // a slow proxy holds it back
+	if v.beside != nil { // a busy machine may fall short
 		var rates []float64
 		for _, u := range rounds[1:] {
 			rates = append(rates, u.subject.chores)
