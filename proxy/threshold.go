@@ -68,8 +68,9 @@ type Share struct {
 func (t *Threshold) Distribution() []Share {
 	shares, now := map[uint32]*Share{}, clock.Now()
 	lists, keying := &t.proxy.lists, t.proxy.keying
+	allowlists, _ := lists.InForce()
 	for _, table := range t.threshold.Tables() {
-		mayAllow := !table.Hashed() && lists.AllowsAny()
+		mayAllow := !table.Hashed() && len(allowlists) > 0
 		table.Search(stick.Search{Column: stick.Column(t.threshold.Counter()), Wants: func(g *stick.Glance) bool {
 			if mayAllow && lists.Allows(keying.Prefix(g.Key), now) {
 				return false

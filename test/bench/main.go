@@ -98,7 +98,7 @@ func compare(ctx context.Context, m machine, o options, c comparison) error {
 	figures, err := measureOnNewRig(ctx, m, o, c)
 	busy, stolen, _ := machineTime() // it has just worked
 	if share := float64(stolen-stolenBefore) / float64(busy-busyBefore); share > 0.05 {
-		figures = append(figures, figure{what: "stolen share", value: share, detail: "of CPU time, by the hypervisor: distrust rates and p99"})
+		figures = append(figures, figure{what: "stolen share", value: share, detail: "time that the hypervisor took, over time worked: distrust rates and p99"})
 	}
 	for _, f := range figures {
 		if f.print(os.Stdout, c.name); f.missed() {

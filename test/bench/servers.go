@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+
+	"stickler/test/testcert"
 )
 
 // The files in a server's directory.
@@ -48,7 +50,11 @@ func (r *rig) newProxy(name string, s site, config func(bind, origin string) str
 	if p.dir, err = r.writeConfig(config(p.address, r.origin)); err != nil {
 		return nil, err
 	}
-	return p, writeCertificate(filepath.Join(p.dir, certFile))
+	cert, err := testcert.Make(testcert.Options{CommonName: "bench"})
+	if err != nil {
+		return nil, err
+	}
+	return p, os.WriteFile(filepath.Join(p.dir, certFile), []byte(cert.CertPEM+cert.KeyPEM), 0o600)
 }
 
 func haproxy(s site) starter {

@@ -38,22 +38,27 @@ func For(t testing.TB, names ...string) *Cert {
 	return New(t, Options{CommonName: names[0], Names: names})
 }
 
-// New returns a certificate that can serve a server, a client or an issuer.
+// New is Make for a test.
 func New(t testing.TB, o Options) *Cert {
 	t.Helper()
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
+	c, err := Make(o)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return c
+}
+
+// Make returns a certificate that can serve a server, a client or an issuer.
+func Make(o Options) (_ *Cert, err error) {
 	var key crypto.Signer
-	var err error
 	if o.RSA {
 		key, err = rsa.GenerateKey(rand.Reader, 2048)
 	} else {
 		key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	}
-	check(err)
+	if err != nil {
+		return nil, err
+	}
 	if o.NotAfter.IsZero() {
 		o.NotAfter = time.Now().AddDate(0, 0, 90)
 	}
@@ -76,16 +81,19 @@ func New(t testing.TB, o Options) *Cert {
 		parent, signer = o.Issuer.Leaf, o.Issuer.PrivateKey
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
-	check(err)
+	if err != nil {
+		return nil, err
+	}
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	check(err)
+	if err != nil {
+		return nil, err
+	}
 	c := &Cert{
 		CertPEM: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
 		KeyPEM:  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})),
 	}
 	c.Certificate, err = tls.X509KeyPair([]byte(c.CertPEM), []byte(c.KeyPEM))
-	check(err)
-	return c
+	return c, err
 }
 
 // Save writes the certificate and its key to one file, as "crt" wants them, and returns path.

@@ -83,7 +83,7 @@ func (m *Mirror) refused(from source, total uint64, clients map[netip.Addr]uint6
 			continue
 		}
 		if total -= cause.Count; cause.Table != nil {
-			cause.Table.AddRefusals(key, cause.Count, now)
+			cause.Table.Refuse(key, cause.Count, now)
 		}
 		m.Tally.Add(watch.Client{Key: key, Rejected: true}, cause)
 	}

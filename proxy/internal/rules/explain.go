@@ -74,7 +74,7 @@ func (t *Transaction) refuse(r reading) (end clock.Time, banned bool) {
 	if t.mode != counting {
 		return r.table.Banned(r.key, t.now)
 	}
-	return r.table.Refuse(r.key, t.now)
+	return r.table.Refuse(r.key, 1, t.now)
 }
 
 // findCauses notes the limits that a rule reads in one table to flag a client in

@@ -91,19 +91,12 @@ func (l *Lists) standing(addr netip.Addr, now clock.Time) (s standing) {
 	return s
 }
 
-// AllowsAny reports whether an allowlist has an entry.
-func (l *Lists) AllowsAny() bool {
-	lists := l.current.Load()
-	return lists != nil && len(lists.allow) > 0
-}
-
 // Allows reports whether an allowlist holds all of p.
 func (l *Lists) Allows(p netip.Prefix, now clock.Time) bool {
-	if lists := l.current.Load(); lists != nil {
-		for i := range lists.allow {
-			if _, covered := lists.allow[i].CoversAll(p, now); covered {
-				return true
-			}
+	allow, _ := l.InForce()
+	for i := range allow {
+		if _, covered := allow[i].CoversAll(p, now); covered {
+			return true
 		}
 	}
 	return false

@@ -138,8 +138,9 @@ func (t *Table) Lower(key Key, now clock.Time) (before uint32) {
 	return before
 }
 
-// Refuse notes that key was refused, and reports whether it is banned and until when.
-func (t *Table) Refuse(key Key, now clock.Time) (end clock.Time, banned bool) {
+// Refuse notes that key was refused n times, and reports whether it is banned and until
+// when. A refusal is no attempt: no end slides, and no rate rises.
+func (t *Table) Refuse(key Key, n uint64, now clock.Time) (end clock.Time, banned bool) {
 	s := t.lock(key)
 	defer s.mu.Unlock()
 	i := s.find(key, now)
@@ -147,7 +148,7 @@ func (t *Table) Refuse(key Key, now clock.Time) (end clock.Time, banned bool) {
 		return 0, false
 	}
 	f := s.flag(i)
-	f.refused++
+	f.refused += n
 	f.drifted = true
 	return f.end, s.banned(i)
 }

@@ -53,6 +53,14 @@ func (k Keying) Prefix(key Key) netip.Prefix {
 	return netip.PrefixFrom(addr, addr.BitLen())
 }
 
+// Exactly returns the range of the addresses whose Key is key, if they make up
+// one. They do not for an address that was counted apart from its network, nor
+// for a network with loopback or NAT64 addresses in it.
+func (k Keying) Exactly(key Key) (p netip.Prefix, exact bool) {
+	p = k.Prefix(key)
+	return p, k.Key(p.Addr()) == key && (p.IsSingleIP() || !p.Contains(netip.IPv6Loopback()) && !p.Overlaps(nat64))
+}
+
 // Overlapping returns a test of whether a key's Prefix overlaps p.
 func (k Keying) Overlapping(p netip.Prefix) func(Key) bool {
 	return func(key Key) bool {

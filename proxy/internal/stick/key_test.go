@@ -1,6 +1,7 @@
 package stick
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 )
@@ -38,6 +39,26 @@ func TestMistypedKeysAreRefusedByName(t *testing.T) {
 		_, err := Keying{IPv6Bits: 64}.Parse(text)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), text) {
 			t.Errorf("Parse(%q) error = %v, want one that says %q", text, err, want)
+		}
+	}
+}
+
+func TestOnlyAKeyOfAllOfItsRangeIsExact(t *testing.T) {
+	for _, c := range []struct {
+		key  string
+		bits int
+		want bool
+	}{
+		{"192.0.2.1", 64, true},
+		{"2001:db8::", 64, true},
+		{"2001:db8::1", 128, true},
+		{"::1", 64, true},
+		{"2001:db8::1", 64, false}, // counted apart while it was allowed
+		{"::", 64, false},          // which holds ::1
+		{"64::", 16, false},        // which holds NAT64's clients
+	} {
+		if p, exact := (Keying{IPv6Bits: c.bits}).Exactly(netip.MustParseAddr(c.key).As16()); exact != c.want {
+			t.Errorf("the key %s among /%ds gives %s and %t", c.key, c.bits, p, exact)
 		}
 	}
 }

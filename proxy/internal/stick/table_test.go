@@ -146,7 +146,7 @@ func TestRacingNewcomersNeverLeaveATableOverItsSize(t *testing.T) {
 func TestIncludeDriftLeavesThePausesToItsCaller(t *testing.T) {
 	table, key := newTestTable(4, time.Hour), numberedKey(0)
 	table.Restore([]Record{{Key: key, GPC0: 1, Source: SourceRule, End: clock.Never}}, epoch)
-	table.Refuse(key, epoch)
+	table.Refuse(key, 1, epoch)
 	pauses := 0
 	table.IncludeDrift(func() {
 		pauses++
