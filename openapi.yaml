@@ -11,6 +11,9 @@ info:
 
     The read-only token may make every GET call but `/api/v1/backup`, and gets 403 for the others.
     A change is recorded with who made it; an optional `Stickler-Actor` header, percent-encoded, adds a name.
+
+    In a cluster, the answer to a change has the header `Stickler-Replicated`. With `true`, NATS has stored
+    the change. With `false`, it is in force on this node and waits there for NATS.
 servers:
   - url: http://127.0.0.1:9180
 security:
@@ -848,7 +851,11 @@ components:
       properties:
         count: { type: integer, description: "Entries preset, cleared or written." }
         durable: { type: boolean, description: Whether the change is on disk. }
+        replicated: { $ref: "#/components/schemas/Replicated" }
         warnings: { $ref: "#/components/schemas/Warnings" }
+    Replicated:
+      description: In a cluster's answer to a change, whether NATS has stored it. If not, it waits on this node.
+      type: boolean
     Warnings:
       description: Why a change may not do what was meant, such as a ban on an allowed address.
       type: array
@@ -944,6 +951,7 @@ components:
         since: { type: string, format: date-time, description: When it was flagged. }
         refused: { type: integer, format: uint64, description: Connections and requests refused since then. }
         durable: { type: boolean, description: "In the answer to a preset, whether it is on disk." }
+        replicated: { $ref: "#/components/schemas/Replicated" }
         warnings: { $ref: "#/components/schemas/Warnings" }
     EntryList:
       type: object
@@ -1180,10 +1188,13 @@ components:
         | `threshold`, `dry_run`, `setting` | A threshold, its dry run, a table's expiry, period or ban policy, or the webhook changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
         | `backend` | A server went down or came up | `backend`, `server`, `healthy`, `reason` |
         | `reload` | The config was read again | `actor`, `healthy`; `reason` if it was refused |
+        | `superseded` | A change made on this node lost to one that `node` made without having seen it | `table` or `list`, and `key`, or else `setting`; `actor` of the winner, `reason` |
+        | `cluster` | This node lost or regained NATS, or found that another differs | `healthy`, `reason` |
         | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed`, `would_deny` in that second; `banned`, `open_connections` at its end |
         | `gap` | Events up to `seq` were missed | `count`, if it is known |
 
         For an entry of a list, `ban`, `unban`, `expire`, `deny` and `reject` have `list` in place of `table`.
+        In a cluster, every event has the `node` that it came from.
         When one call or one start changes more than 100 entries, one event with `count` and no `key` stands for them.
       type: object
       required: [seq, time, type]
@@ -1191,6 +1202,7 @@ components:
         seq: { type: integer, format: int64, description: "Rises by one with each event, and by more over a restart." }
         time: { type: string, format: date-time }
         type: { type: string }
+        node: { type: string, x-go-type-skip-optional-pointer: true }
         table: { type: string, x-go-type-skip-optional-pointer: true }
         list: { type: string, x-go-type-skip-optional-pointer: true }
         key: { type: string, x-go-type-skip-optional-pointer: true }
@@ -1326,10 +1338,59 @@ components:
         totals: { $ref: "#/components/schemas/Totals" }
         storage: { $ref: "#/components/schemas/Storage" }
         kernel_reject: { $ref: "#/components/schemas/KernelReject" }
+        cluster: { $ref: "#/components/schemas/Cluster" }
         warnings:
           description: What needs an operator's attention now, such as a refused reload or a subscription that fails.
           type: array
           items: { type: string }
+    Cluster:
+      description: The cluster as this node sees it. Absent without `--cluster`.
+      type: object
+      required: [name, node, state, replicas, backlog, lag, nodes, totals]
+      properties:
+        name: { type: string }
+        node: { type: string, description: This node's name. }
+        state:
+          type: string
+          description: >-
+            `live`; `syncing` while it compares its state with the stream; `offline` while it cannot
+            use JetStream. It protects in every state.
+        error: { type: string, description: Why it is offline. }
+        server: { type: string, description: The NATS server that it is connected to. }
+        replicas: { type: integer, description: "Copies that JetStream keeps of the stream, or 0 if that is not known yet." }
+        backlog: { type: integer, description: Changes on this node that the stream is not known to have. }
+        lag: { type: integer, description: "Messages in the stream that this node has yet to read, and lists that it has yet to load." }
+        nodes: { type: array, description: "This node and those that it has heard in the last hour, by name.", items: { $ref: "#/components/schemas/ClusterNode" } }
+        totals: { $ref: "#/components/schemas/ClusterTotals" }
+    ClusterNode:
+      description: A node, as it last described itself.
+      type: object
+      required: [name, version, state, seen_at, banned, backlog, lag, clock_offset_ms, differences]
+      properties:
+        name: { type: string }
+        version: { type: string }
+        state: { type: string, description: "As the cluster's `state`, or `silent` if it has not been heard for 5 s." }
+        seen_at: { type: string, format: date-time }
+        banned: { type: integer }
+        backlog: { type: integer }
+        lag: { type: integer }
+        clock_offset_ms: { type: integer, format: int64, description: "How far its clock is ahead of NATS's. Under a second reads 0." }
+        differences: { type: array, description: "How its tables, thresholds and lists differ from this node's, a sentence each.", items: { type: string } }
+    ClusterTotals:
+      description: Counts since the start.
+      type: object
+      required: [records_sent, records_received, records_unread, counts_sent, counts_received, counts_dropped, bytes_sent, bytes_received, superseded, republished]
+      properties:
+        records_sent: { type: integer, format: uint64, description: "Bans, clears, settings and list changes that the stream has taken from this node." }
+        records_received: { type: integer, format: uint64, description: "Those that this node has read from the stream, its own too." }
+        records_unread: { type: integer, format: uint64, description: Messages and records that this node could not understand. }
+        counts_sent: { type: integer, format: uint64, description: "Counter updates sent, one for each client in a batch." }
+        counts_received: { type: integer, format: uint64 }
+        counts_dropped: { type: integer, format: uint64, description: Attempts that found no room in a batch and were counted on this node only. }
+        bytes_sent: { type: integer, format: uint64 }
+        bytes_received: { type: integer, format: uint64 }
+        superseded: { type: integer, format: uint64, description: This node's changes that lost to another node's. }
+        republished: { type: integer, format: uint64, description: Records sent because a comparison found that the stream lacked them. }
     Listener:
       type: object
       required: [frontend, address]

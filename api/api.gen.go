@@ -73,6 +73,84 @@ type BanPolicy struct {
 	Mode string `json:"mode,omitempty"`
 }
 
+// Cluster The cluster as this node sees it. Absent without `--cluster`.
+type Cluster struct {
+	// Backlog Changes on this node that the stream is not known to have.
+	Backlog int `json:"backlog"`
+
+	// Error Why it is offline.
+	Error *string `json:"error,omitempty"`
+
+	// Lag Messages in the stream that this node has yet to read, and lists that it has yet to load.
+	Lag  int    `json:"lag"`
+	Name string `json:"name"`
+
+	// Node This node's name.
+	Node string `json:"node"`
+
+	// Nodes This node and those that it has heard in the last hour, by name.
+	Nodes []ClusterNode `json:"nodes"`
+
+	// Replicas Copies that JetStream keeps of the stream, or 0 if that is not known yet.
+	Replicas int `json:"replicas"`
+
+	// Server The NATS server that it is connected to.
+	Server *string `json:"server,omitempty"`
+
+	// State `live`; `syncing` while it compares its state with the stream; `offline` while it cannot use JetStream. It protects in every state.
+	State string `json:"state"`
+
+	// Totals Counts since the start.
+	Totals ClusterTotals `json:"totals"`
+}
+
+// ClusterNode A node, as it last described itself.
+type ClusterNode struct {
+	Backlog int `json:"backlog"`
+	Banned  int `json:"banned"`
+
+	// ClockOffsetMs How far its clock is ahead of NATS's. Under a second reads 0.
+	ClockOffsetMs int64 `json:"clock_offset_ms"`
+
+	// Differences How its tables, thresholds and lists differ from this node's, a sentence each.
+	Differences []string  `json:"differences"`
+	Lag         int       `json:"lag"`
+	Name        string    `json:"name"`
+	SeenAt      time.Time `json:"seen_at"`
+
+	// State As the cluster's `state`, or `silent` if it has not been heard for 5 s.
+	State   string `json:"state"`
+	Version string `json:"version"`
+}
+
+// ClusterTotals Counts since the start.
+type ClusterTotals struct {
+	BytesReceived uint64 `json:"bytes_received"`
+	BytesSent     uint64 `json:"bytes_sent"`
+
+	// CountsDropped Attempts that found no room in a batch and were counted on this node only.
+	CountsDropped  uint64 `json:"counts_dropped"`
+	CountsReceived uint64 `json:"counts_received"`
+
+	// CountsSent Counter updates sent, one for each client in a batch.
+	CountsSent uint64 `json:"counts_sent"`
+
+	// RecordsReceived Those that this node has read from the stream, its own too.
+	RecordsReceived uint64 `json:"records_received"`
+
+	// RecordsSent Bans, clears, settings and list changes that the stream has taken from this node.
+	RecordsSent uint64 `json:"records_sent"`
+
+	// RecordsUnread Messages and records that this node could not understand.
+	RecordsUnread uint64 `json:"records_unread"`
+
+	// Republished Records sent because a comparison found that the stream lacked them.
+	Republished uint64 `json:"republished"`
+
+	// Superseded This node's changes that lost to another node's.
+	Superseded uint64 `json:"superseded"`
+}
+
 // Distribution defines model for Distribution.
 type Distribution struct {
 	// Caught Clients, neither banned nor allowed, whose reading meets `value`.
@@ -126,9 +204,12 @@ type Entry struct {
 	Reason *string `json:"reason,omitempty"`
 
 	// Refused Connections and requests refused since then.
-	Refused  *uint64 `json:"refused,omitempty"`
-	SessCnt  *uint32 `json:"sess_cnt,omitempty"`
-	SessRate *uint32 `json:"sess_rate,omitempty"`
+	Refused *uint64 `json:"refused,omitempty"`
+
+	// Replicated In a cluster's answer to a change, whether NATS has stored it. If not, it waits on this node.
+	Replicated *Replicated `json:"replicated,omitempty"`
+	SessCnt    *uint32     `json:"sess_cnt,omitempty"`
+	SessRate   *uint32     `json:"sess_rate,omitempty"`
 
 	// Since When it was flagged.
 	Since *time.Time `json:"since,omitempty"`
@@ -170,10 +251,13 @@ type EntryList struct {
 // | `threshold`, `dry_run`, `setting` | A threshold, its dry run, a table's expiry, period or ban policy, or the webhook changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
 // | `backend` | A server went down or came up | `backend`, `server`, `healthy`, `reason` |
 // | `reload` | The config was read again | `actor`, `healthy`; `reason` if it was refused |
+// | `superseded` | A change made on this node lost to one that `node` made without having seen it | `table` or `list`, and `key`, or else `setting`; `actor` of the winner, `reason` |
+// | `cluster` | This node lost or regained NATS, or found that another differs | `healthy`, `reason` |
 // | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed`, `would_deny` in that second; `banned`, `open_connections` at its end |
 // | `gap` | Events up to `seq` were missed | `count`, if it is known |
 //
 // For an entry of a list, `ban`, `unban`, `expire`, `deny` and `reject` have `list` in place of `table`.
+// In a cluster, every event has the `node` that it came from.
 // When one call or one start changes more than 100 entries, one event with `count` and no `key` stands for them.
 type Event struct {
 	// Actor Example: ana (cli, 127.0.0.1)
@@ -197,6 +281,7 @@ type Event struct {
 	List      string     `json:"list,omitempty"`
 	Method    string     `json:"method,omitempty"`
 	New       string     `json:"new,omitempty"`
+	Node      string     `json:"node,omitempty"`
 
 	// Offence Which step of the escalation the ban is, from 1.
 	Offence         uint32  `json:"offence,omitempty"`
@@ -484,6 +569,9 @@ type Outcome struct {
 	// Durable Whether the change is on disk.
 	Durable bool `json:"durable"`
 
+	// Replicated In a cluster's answer to a change, whether NATS has stored it. If not, it waits on this node.
+	Replicated *Replicated `json:"replicated,omitempty"`
+
 	// Warnings Why a change may not do what was meant, such as a ban on an allowed address.
 	Warnings Warnings `json:"warnings,omitempty"`
 }
@@ -571,6 +659,9 @@ type Reloaded struct {
 	Remarks []string `json:"remarks"`
 }
 
+// Replicated In a cluster's answer to a change, whether NATS has stored it. If not, it waits on this node.
+type Replicated = bool
+
 // Session defines model for Session.
 type Session struct {
 	// Role `admin` or `read`.
@@ -589,6 +680,9 @@ type Share struct {
 
 // Status defines model for Status.
 type Status struct {
+	// Cluster The cluster as this node sees it. Absent without `--cluster`.
+	Cluster *Cluster `json:"cluster,omitempty"`
+
 	// DryRun Whether `--dry-run` holds every threshold in dry run.
 	DryRun bool `json:"dry_run"`
 

@@ -19,6 +19,8 @@ const (
 	EventSetting    = "setting"
 	EventBackend    = "backend"
 	EventReload     = "reload"
+	EventSuperseded = "superseded"
+	EventCluster    = "cluster"
 	EventTraffic    = "traffic"
 	EventGap        = "gap"
 )
@@ -28,7 +30,7 @@ func EventTypes() []string {
 	return []string{
 		EventBan, EventUnban, EventPreset, EventClear, EventExpire, EventEvict, EventDeny, EventReject,
 		EventWouldDeny, EventAllow, EventDisallow, EventListChange, EventDryRun,
-		EventThreshold, EventSetting, EventBackend, EventReload, EventTraffic, EventGap,
+		EventThreshold, EventSetting, EventBackend, EventReload, EventSuperseded, EventCluster, EventTraffic, EventGap,
 	}
 }
 
