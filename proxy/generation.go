@@ -57,6 +57,9 @@ func (p *Proxy) tableFor(defined *config.Table) *Table {
 	if p.mirror != nil {
 		p.mirror.Observe(table)
 	}
+	if p.changed != nil {
+		table.Share(p.changed)
+	}
 	return &Table{table: table, keying: p.keying, lists: &p.lists}
 }
 

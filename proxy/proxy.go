@@ -61,6 +61,7 @@ type Proxy struct {
 	relay   *relay.Relay
 	fleet   *upstream.Fleet
 	mirror  *mirror.Mirror // nil unless Mirror was called
+	changed chan struct{}  // nil unless Share was called
 	current atomic.Pointer[generation]
 
 	mu        sync.Mutex // guards what follows, and is held while a config is applied
@@ -99,7 +100,7 @@ func New(options Options) (*Proxy, []Problem) {
 	if options.AccessLog != nil {
 		p.relay.AccessLog = accesslog.New(options.AccessLog)
 	}
-	_, _ = rand.Read(p.keying.Salt[:]) // it never fails
+	p.SetKeySalt([16]byte([]byte(rand.Text())))
 	p.current.Store(&generation{})
 
 	var report config.Report
@@ -122,8 +123,8 @@ func exportProblems(report *config.Report) (problems []Problem) {
 }
 
 // SetKeySalt replaces the random salt of string keys with one that is kept, so
-// that saved entries stay their clients'. It must come before any use of a table.
-func (p *Proxy) SetKeySalt(salt [16]byte) { *p.keying.Salt = salt }
+// that saved entries stay their clients'. Entries keyed with another salt match no client.
+func (p *Proxy) SetKeySalt(salt [16]byte) { p.keying.Salt.Set(salt) }
 
 // Tables returns the stick tables, in the order of the config.
 func (p *Proxy) Tables() []*Table { return p.current.Load().tables }

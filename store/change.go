@@ -34,6 +34,10 @@ type Change struct {
 	Retentions []Retention
 	// Sessions are saved, or removed if their End is zero.
 	Sessions []Session
+	// Marks are saved, or removed if their JSON is nil.
+	Marks []Mark
+	// KeySalt, if set, replaces the salt of string keys.
+	KeySalt *[16]byte
 
 	// Pause, if set, is called between statements, to let other work go first.
 	Pause func()
@@ -51,6 +55,8 @@ func (s *Store) Commit(ctx context.Context, change Change) error {
 		w.writeOverrides(ctx, change.Overrides)
 		w.writeEvents(ctx, &change)
 		w.writeSessions(ctx, change.Sessions)
+		w.writeMarks(ctx, change.Marks)
+		w.writeKeySalt(ctx, change.KeySalt)
 		if err = w.err; err == nil {
 			pace.Aside(func() { err = tx.Commit() })
 		}

@@ -78,6 +78,12 @@ func (s *Store) Entries(ctx context.Context, visit func(*Entry)) error {
 	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, length, refused FROM entries")
 }
 
+func (w *writer) writeKeySalt(ctx context.Context, salt *[16]byte) {
+	if salt != nil {
+		w.exec(ctx, "UPDATE key_salt SET salt = ?", salt[:])
+	}
+}
+
 // KeySalt returns the salt that this database's string keys are made with.
 func (s *Store) KeySalt(ctx context.Context) (salt [16]byte, err error) {
 	err = s.query(ctx, func(rows *sql.Rows) error {

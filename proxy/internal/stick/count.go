@@ -22,7 +22,7 @@ func (t *Table) track(key Key, counters Counters, exempt bool, now clock.Time) {
 	if !exempt || s.flag(i) == nil {
 		s.touch(i, now)
 	}
-	s.add(i, counters, now)
+	s.add(i, counters, exempt, now)
 	s.mu.Unlock()
 	if added {
 		t.makeRoom(unflagged, key, now)
@@ -56,12 +56,10 @@ func (t *Table) Set(key Key, c Counter, value uint32, now clock.Time) (before ui
 	s := t.lock(key)
 	i, added := s.findOrAdd(key, now)
 	s.touch(i, now)
-	switch before = s.read(i, c, now); {
-	case c == GPC0 || !s.stored.Has(c):
-	case c.IsRate():
-		*s.rate(i, c) = rate{start: now, current: value}
-	default:
-		*s.count(i, c) = value
+	if before = s.read(i, c, now); c != GPC0 && s.stored.Has(c) {
+		if s.set(i, c, value, now); s.share != nil && value != before {
+			s.shareSet(i, c, value)
+		}
 	}
 	s.mu.Unlock()
 	if added {
@@ -92,8 +90,8 @@ func (t *Table) Raise(key Key, reason string, now clock.Time) (gpc0 uint32, bans
 	s := t.lock(key)
 	i, _ := s.findOrAdd(key, now)
 	s.touch(i, now)
-	s.add(i, 1<<GPC0Rate, now)
-	gpc0 = increment(s.entry(i).gpc0)
+	s.add(i, 1<<GPC0Rate, false, now)
+	gpc0 = sum(s.entry(i).gpc0, 1)
 	bans = gpc0 == s.banAt[byRule] && !s.banned(i)
 	begins := gpc0 == 1 || bans
 	if begins {
@@ -109,6 +107,7 @@ func (t *Table) Raise(key Key, reason string, now clock.Time) (gpc0 uint32, bans
 		s.unsaved[key] = struct{}{}
 		s.announceFlag(key)
 	}
+	s.shareRaise(key, gpc0)
 	s.mu.Unlock()
 	if begins {
 		t.makeRoom(byRule, key, now)
@@ -119,6 +118,13 @@ func (t *Table) Raise(key Key, reason string, now clock.Time) (gpc0 uint32, bans
 // Lower sets key's gpc0 to zero for a rule, unless an operator set it, and
 // returns what it was.
 func (t *Table) Lower(key Key, now clock.Time) (before uint32) {
+	return t.lower(key, now, func(s *shard, i slot) {
+		s.announceEnd(i, Lifted)
+		s.sharePardon(i)
+	})
+}
+
+func (t *Table) lower(key Key, now clock.Time, announce func(*shard, slot)) (before uint32) {
 	s := t.lock(key)
 	i := s.find(key, now)
 	lowered := i != 0 && s.entry(i).side == byRule
@@ -126,7 +132,7 @@ func (t *Table) Lower(key Key, now clock.Time) (before uint32) {
 		before = s.read(i, GPC0, now)
 	}
 	if lowered {
-		s.announceEnd(i, Lifted)
+		announce(s, i)
 		s.unflag(i)
 		s.entry(i).gpc0, s.entry(i).seen = 0, now
 		s.joinUnflagged(i)
@@ -184,7 +190,7 @@ func (t *Table) FallsTo(key Key, c Counter, limit int64, now clock.Time) clock.T
 	wait := sort.Search(int(2*period/time.Millisecond), func(ms int) bool {
 		then, r := now+clock.Time(ms), *s.rate(i, c)
 		if attempts {
-			r.add(then, period)
+			r.add(1, then, period)
 		}
 		return int64(r.read(then, period)) <= limit
 	})

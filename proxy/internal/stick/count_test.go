@@ -88,7 +88,8 @@ func TestRedefineKeepsEntriesAndOverrides(t *testing.T) {
 }
 
 func TestAHashedKeyShowsLittleAndReadsBack(t *testing.T) {
-	k, long := Keying{Salt: &Salt{1}}, strings.Repeat("k", 500)
+	k, other, long := Keying{Salt: &Salt{}}, Keying{Salt: &Salt{}}, strings.Repeat("k", 500)
+	other.Salt.Set([16]byte{2})
 	seen := map[Key]bool{}
 	for value, hint := range map[string]string{
 		"": "", "ab": "", "hunter2": "hu", "sk-live-0123456789abcdef": "sk_liv", "<\x1b[2J\xff\x00......": "___2", long + "a": "kkkkkk", long + "b": "kkkkkk",
@@ -98,7 +99,7 @@ func TestAHashedKeyShowsLittleAndReadsBack(t *testing.T) {
 		if !strings.HasPrefix(shown, hint+"~") || k.ParseHashed(shown) != key || seen[key] {
 			t.Errorf("%.20q is shown as %q, want the hint %q and a key of its own", value, shown, hint)
 		}
-		if seen[key] = true; (Keying{Salt: &Salt{2}}).ParseHashed(value) == key {
+		if seen[key] = true; other.ParseHashed(value) == key {
 			t.Errorf("%.20q has the same key under another salt", value)
 		}
 	}

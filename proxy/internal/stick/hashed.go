@@ -5,10 +5,23 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"sync/atomic"
 )
 
 // Salt keeps anyone who sees a hashed key from testing guesses against it.
-type Salt [16]byte
+// It can be replaced while keys are made with it.
+type Salt struct{ value atomic.Pointer[[16]byte] }
+
+// Set replaces the salt.
+func (s *Salt) Set(value [16]byte) { s.value.Store(&value) }
+
+// Get returns zeros until the salt is Set.
+func (s *Salt) Get() (value [16]byte) {
+	if set := s.value.Load(); set != nil {
+		value = *set
+	}
+	return value
+}
 
 // hintSize leaves 80 bits of a key for the hash.
 const hintSize = 6
@@ -17,7 +30,8 @@ const hintSize = 6
 // start, never more than a third of it, and a salted hash of the whole. It
 // works in scratch's spare room, and returns scratch, perhaps grown.
 func (k Keying) Hash(value, scratch []byte) (key Key, _ []byte) {
-	salted := append(append(scratch, k.Salt[:]...), value...)
+	salt := k.Salt.Get()
+	salted := append(append(scratch, salt[:]...), value...)
 	sum := sha256.Sum256(salted[len(scratch):])
 	copy(key[hintSize:], sum[:])
 	for i, c := range value[:min(hintSize, len(value)/3)] {

@@ -20,7 +20,7 @@ func (k Key) Compare(other Key) int { return bytes.Compare(k[:], other[:]) }
 type Keying struct {
 	// IPv6Bits is the length of the prefix that counts as one IPv6 client.
 	IPv6Bits int
-	// Salt goes into hashed keys. It is set before the first is made.
+	// Salt goes into hashed keys.
 	Salt *Salt
 }
 

@@ -27,9 +27,9 @@ func (r rate) at(now clock.Time, period time.Duration) rate {
 	return r
 }
 
-func (r *rate) add(now clock.Time, period time.Duration) {
+func (r *rate) add(n uint32, now clock.Time, period time.Duration) {
 	*r = r.at(now, period)
-	r.current = increment(r.current)
+	r.current = sum(r.current, n)
 }
 
 func (r rate) read(now clock.Time, period time.Duration) uint32 {
@@ -49,10 +49,5 @@ func (r rate) rescaled(now clock.Time, from, to time.Duration) rate {
 	return rate{start: now, current: uint32(reading)}
 }
 
-// increment adds one and, unlike HAProxy, does not wrap to zero.
-func increment(n uint32) uint32 {
-	if n == math.MaxUint32 {
-		return n
-	}
-	return n + 1
-}
+// sum, unlike HAProxy, does not wrap to zero.
+func sum(a, b uint32) uint32 { return a + min(b, math.MaxUint32-a) }

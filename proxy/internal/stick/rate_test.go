@@ -29,7 +29,7 @@ func TestRateReadsAsHAProxyDoes(t *testing.T) {
 		var r rate
 		for _, e := range c.events {
 			for range e[1] {
-				r.add(epoch+clock.Time(e[0]), 10*time.Second)
+				r.add(1, epoch+clock.Time(e[0]), 10*time.Second)
 			}
 		}
 		for when, want := range c.readings {
@@ -73,7 +73,7 @@ func TestRateMatchesModel(t *testing.T) {
 		for range 100 {
 			now += clock.Time(rapid.Int64Range(0, 3*period.Milliseconds()).Draw(t, "pause"))
 			for range rapid.IntRange(0, 5).Draw(t, "events") {
-				r.add(now, period)
+				r.add(1, now, period)
 				model = append(model, now)
 			}
 			if got, want := r.read(now, period), model.read(now, period); got != want {

@@ -23,6 +23,7 @@ type shard struct {
 	unsaved  map[Key]struct{}
 	open     map[Key]uint32 // conn_cur, which maxconn bounds
 	offences offences
+	share    *sharing // nil outside a cluster
 }
 
 // flag returns nil for an unflagged entry. The pointer is good until a heap changes.
@@ -63,6 +64,14 @@ func (s *shard) findOrAdd(key Key, now clock.Time) (i slot, added bool) {
 
 // touch records an attempt, which restarts the table's expiry.
 func (s *shard) touch(i slot, now clock.Time) {
+	if s.share != nil && s.flag(i) != nil {
+		s.shareSlide(i, now)
+	}
+	s.prolong(i, now)
+}
+
+// prolong is touch for an attempt at any node.
+func (s *shard) prolong(i slot, now clock.Time) {
 	e := s.entry(i)
 	if now <= e.seen {
 		return
@@ -94,14 +103,29 @@ func (s *shard) read(i slot, c Counter, now clock.Time) uint32 {
 	return *s.count(i, c)
 }
 
-func (s *shard) add(i slot, counters Counters, now clock.Time) {
+// add counts an attempt at this node.
+func (s *shard) add(i slot, counters Counters, exempt bool, now clock.Time) {
 	for c := range (counters & s.stored).All {
-		if c.IsRate() {
-			s.rate(i, c).add(now, s.timing.Periods[c])
-		} else {
-			n := s.count(i, c)
-			*n = increment(*n)
-		}
+		s.addTo(i, c, 1, now)
+	}
+	if s.share != nil {
+		s.shareAttempt(i, counters, exempt)
+	}
+}
+
+func (s *shard) addTo(i slot, c Counter, n uint32, now clock.Time) {
+	if c.IsRate() {
+		s.rate(i, c).add(n, now, s.timing.Periods[c])
+	} else {
+		*s.count(i, c) = sum(*s.count(i, c), n)
+	}
+}
+
+func (s *shard) set(i slot, c Counter, value uint32, now clock.Time) {
+	if c.IsRate() {
+		*s.rate(i, c) = rate{start: now, current: value}
+	} else {
+		*s.count(i, c) = value
 	}
 }
 
@@ -122,6 +146,7 @@ func (s *shard) setFlag(i slot, r Record, stored bool) {
 		owner: i, reason: s.reasons.hold(r.Reason), sliding: r.Sliding, length: r.Length, stored: stored,
 	})
 	s.table.used[e.side].Add(1)
+	s.toggleInDigest(e.key)
 	s.announceFlag(e.key)
 }
 
@@ -145,6 +170,7 @@ func (s *shard) leaveSide(i slot) {
 	e := s.entry(i)
 	if f := s.flag(i); f != nil {
 		s.countBan(i, -1)
+		s.toggleInDigest(e.key)
 		s.reasons.release(f.reason)
 		s.flags[e.side].remove(&s.slab, int(e.older))
 	} else {
@@ -154,6 +180,9 @@ func (s *shard) leaveSide(i slot) {
 }
 
 func (s *shard) remove(i slot) {
+	if n := s.entry(i).delta; n != 0 {
+		s.share.deltas[n-1].owner = 0
+	}
 	s.unflag(i)
 	s.delete(i)
 }
@@ -164,6 +193,9 @@ func (s *shard) unflag(i slot) {
 		// Forgetting flags that were never saved bounds unsaved while the disk is failing.
 		if delete(s.unsaved, key); f.stored {
 			s.unsaved[key] = struct{}{}
+		}
+		if s.share != nil {
+			delete(s.share.changed, key)
 		}
 		s.announceFlag(key)
 	}

@@ -30,8 +30,9 @@ type entry struct {
 	// position of its flag in older, and a vacant one the next vacant slot.
 	older, newer slot
 
-	side side
-	gpc0 uint32 // here it fills what would be padding
+	side  side
+	delta uint8  // its place among its shard's deltas, from 1
+	gpc0  uint32 // here it fills what would be padding
 }
 
 const (

@@ -1,0 +1,204 @@
+package stick
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"time"
+
+	"stickler/proxy/internal/clock"
+)
+
+const (
+	// promptRaises is how far each raise of gpc0 is shared, unless the ban takes more.
+	// Past that, a banned client's every request would be news.
+	promptRaises = 16
+	// refreshesPerBan is how often a sliding end is shared within the ban's length.
+	refreshesPerBan = 10
+	// clockError is by how much two nodes' ends may differ and still be the same.
+	clockError = time.Second
+)
+
+// Digest sums up a table's flagged keys, alike on every node. Each key counts in
+// one part, so the other parts can be compared while bans come and go.
+type Digest [16]uint32
+
+func (s *shard) toggleInDigest(key Key) {
+	if s.share != nil {
+		h := scramble(key)
+		s.share.digest[h>>60] ^= uint32(h >> 24)
+	}
+}
+
+func scramble(key Key) uint64 {
+	const odd = 0x9e3779b97f4a7c15
+	high, low := bits.Mul64(binary.BigEndian.Uint64(key[:])*odd^binary.BigEndian.Uint64(key[8:])^odd, odd)
+	return (high ^ low) * odd
+}
+
+// sharing is what a shard has to tell other nodes.
+type sharing struct {
+	wake     chan<- struct{}
+	changed  map[Key]struct{}   // flags that rules have set, raised or prolonged
+	pardoned map[Key]clock.Time // flags that rules have lowered, with the end that they had
+	digest   Digest
+	deltas   []delta
+	dropped  uint64 // attempts that got no delta
+}
+
+// Share, before any other use, makes the table keep what other nodes need to
+// know. It offers wake a value whenever TakeChanged or TakePardoned has more.
+func (t *Table) Share(wake chan<- struct{}) {
+	t.eachShard(func(s *shard) {
+		s.share = &sharing{wake: wake, changed: map[Key]struct{}{}, pardoned: map[Key]clock.Time{}, deltas: make([]delta, 0, shardDeltas)}
+	})
+}
+
+func (s *sharing) noteChange(key Key) {
+	s.changed[key] = struct{}{}
+	s.signal()
+}
+
+func (s *sharing) signal() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *shard) promptLevel(gpc0 uint32) uint32 {
+	return min(gpc0, max(s.banAt[byRule], s.banAt[byOperator], promptRaises))
+}
+
+func (s *shard) shareRaise(key Key, gpc0 uint32) {
+	if s.share != nil && s.promptLevel(gpc0) == gpc0 {
+		s.share.noteChange(key)
+	}
+}
+
+func (s *shard) sharePardon(i slot) {
+	if s.share != nil && len(s.share.pardoned) <= s.table.config.Load().Size {
+		s.share.pardoned[s.entry(i).key] = s.end(i)
+		s.share.signal()
+	}
+}
+
+func (s *shard) refreshInterval(f *flag) time.Duration {
+	if !f.sliding {
+		return 0
+	}
+	return cmp.Or(f.length, s.timing.Expire) / refreshesPerBan
+}
+
+// shareSlide shares a sliding end when an attempt is the first in its interval. Other
+// nodes' attempts move seen too, so one node does it for all. Each key has its own phase.
+func (s *shard) shareSlide(i slot, now clock.Time) {
+	e := s.entry(i)
+	interval, phase := clock.Time(s.refreshInterval(s.flag(i)).Milliseconds()), clock.Time(scramble(e.key)>>32)
+	if interval > 0 && (now+phase)/interval > (e.seen+phase)/interval {
+		s.share.noteChange(e.key)
+	}
+}
+
+// TakeChanged returns up to limit keys whose flags rules have changed since they were last returned.
+func (t *Table) TakeChanged(limit int) (keys []Key) {
+	t.eachShard(func(s *shard) {
+		for key := range s.share.changed {
+			if len(keys) == limit {
+				return
+			}
+			delete(s.share.changed, key)
+			keys = append(keys, key)
+		}
+	})
+	return keys
+}
+
+// TakePardoned returns the Key and the End of each flag that a rule has lowered since the last call.
+func (t *Table) TakePardoned() (records []Record) {
+	t.eachShard(func(s *shard) {
+		for key, end := range s.share.pardoned {
+			records = append(records, Record{Key: key, End: end})
+		}
+		clear(s.share.pardoned)
+	})
+	return records
+}
+
+// Sharing describes a table that Share has been called on.
+type Sharing struct {
+	Digest Digest
+	// Changed is how many keys wait for TakeChanged.
+	Changed int
+	// Dropped counts the attempts that found no room among the deltas.
+	Dropped uint64
+}
+
+// Sharing returns the table's present Sharing.
+func (t *Table) Sharing() (all Sharing) {
+	t.eachShard(func(s *shard) {
+		all.Changed, all.Dropped = all.Changed+len(s.share.changed), all.Dropped+s.share.dropped
+		for part, sum := range s.share.digest {
+			all.Digest[part] ^= sum
+		}
+	})
+	return all
+}
+
+// Join merges another node's flag, which may be none, with this table's. It returns
+// the gpc0 from before, and whether this table has something that theirs lacks.
+func (t *Table) Join(theirs Record, offences uint32, now clock.Time) (before uint32, ahead bool) {
+	s := t.lock(theirs.Key)
+	var ours Record
+	if i := s.find(theirs.Key, now); i != 0 && s.flag(i) != nil {
+		ours = s.record(i)
+	}
+	known := s.offences.known[theirs.Key]
+	if offences > known.left(t.policy.Load().Memory, now) && (offences > known.count || theirs.End > known.end) && theirs.End != clock.Never {
+		s.offences.add(Offence{theirs.Key, offences, theirs.End}, t.config.Load().Size)
+	}
+	joined := s.join(ours, theirs, now)
+	if joined.GPC0 > 0 {
+		i, _ := s.findOrAdd(theirs.Key, now)
+		if joined != ours {
+			s.reflag(i, joined)
+			s.stopSlidingIfFixed(s.flag(i))
+		}
+		ahead = s.promptLevel(theirs.GPC0) < s.promptLevel(joined.GPC0) ||
+			theirs.End != clock.Never && joined.End > theirs.End.Add(max(s.refreshInterval(s.flag(i)), clockError))
+	}
+	s.mu.Unlock()
+	if ours.GPC0 == 0 && joined.GPC0 > 0 {
+		t.makeRoom(joined.Source.side(), theirs.Key, now)
+	}
+	return ours.GPC0, ahead
+}
+
+// join prefers a ban to a strike, and then the later end. Its result does not depend on which record is whose.
+func (s *shard) join(ours, theirs Record, now clock.Time) Record {
+	if theirs.Sliding && theirs.End > now { // the table's expiry may have changed since
+		theirs.End = s.timing.endOf(theirs.Length, theirs.Seen)
+	}
+	theirs.Refused = ours.Refused
+	switch {
+	case theirs.GPC0 == 0 || theirs.End <= now:
+		return ours
+	case ours.GPC0 == 0:
+		return theirs
+	}
+	joined, other := ours, theirs
+	oursBans, theirsBans := s.table.Bans(ours.GPC0, ours.Source), s.table.Bans(theirs.GPC0, theirs.Source)
+	if theirsBans && !oursBans || theirsBans == oursBans && theirs.End > ours.End {
+		joined, other = theirs, ours
+	}
+	if oursBans == theirsBans && other.Source == joined.Source && other.Since < joined.Since { // two nodes have seen one offence
+		joined.Since, joined.Reason = other.Since, other.Reason
+	}
+	joined.GPC0 = max(joined.GPC0, other.GPC0)
+	return joined
+}
+
+// Withdraw is Lower for another node's rule.
+func (t *Table) Withdraw(key Key, now clock.Time) (before uint32) {
+	return t.lower(key, now, func(*shard, slot) {})
+}
