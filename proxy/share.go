@@ -35,31 +35,49 @@ func (s SharedTable) KeyForm() string {
 	return fmt.Sprintf("strings by salt %.4x", sha256.Sum256(salt[:]))
 }
 
-// Takes reports whether the table has a place for a flag with this key.
-func (s SharedTable) Takes(key string) bool {
-	_, exact := s.t.parseExactKey(key)
-	return exact && s.t.table.Stores(stick.GPC0)
-}
-
 // Flag returns a key's record, whose GPC0 is zero if it has no flag, and the offences that count against it.
 func (s SharedTable) Flag(key string) (_ Record, offences uint32) {
-	parsed, _ := s.t.parseExactKey(key)
+	parsed, exact := s.t.parseExactKey(key)
 	entry, _ := s.t.table.Get(parsed, clock.Now())
-	entry.Key = parsed
+	if !exact || entry.GPC0 == 0 {
+		return Record{Key: key}, 0
+	}
 	return s.t.exportRecord(&entry.Record, clock.NewWall()), s.t.table.Offences(parsed, clock.Now())
 }
 
-// Join merges another node's flag, whose key the table Takes, with its own: a ban beats a strike,
-// and then the later end wins. It returns the gpc0 from before, and whether the result has something that theirs lacks.
-func (s SharedTable) Join(theirs Record, offences uint32) (before uint32, ahead bool) {
-	r, _ := s.t.importRecord(&theirs, clock.NewWall())
+// FlaggedKeys returns the keys of the flagged entries. It gives way to requests.
+func (s SharedTable) FlaggedKeys() (keys []string) {
+	s.t.table.Search(stick.Search{
+		Column: stick.ColumnNone, Wants: func(g *stick.Glance) bool { return g.GPC0 > 0 },
+		Visit: func(e *stick.Entry, _ stick.Glance) { keys = append(keys, s.t.formatKey(e.Key)) },
+	}, clock.Now())
+	return keys
+}
+
+// Join merges another node's flag with the table's own, if it has a place for it: a ban beats a strike,
+// and then the later end wins. It reports whether the result has something that theirs lacks.
+func (s SharedTable) Join(theirs Record, offences uint32) (ahead bool) {
+	r, exact := s.t.importRecord(&theirs, clock.NewWall())
+	if !exact || !s.t.table.Stores(stick.GPC0) {
+		return false
+	}
 	return s.t.table.Join(r, offences, clock.Now())
 }
 
-// Withdraw removes a rule-made flag and leaves the counters, as a rule's pardon does. It returns the gpc0 from before.
-func (s SharedTable) Withdraw(key string) (before uint32) {
-	parsed, _ := s.t.parseExactKey(key)
-	return s.t.table.Withdraw(parsed, clock.Now())
+// Withdraw removes a rule-made flag and leaves the counters, as a rule's pardon does.
+func (s SharedTable) Withdraw(key string) {
+	if parsed, exact := s.t.parseExactKey(key); exact {
+		s.t.table.Withdraw(parsed, clock.Now())
+	}
+}
+
+// Clear removes an entry and forgives its offences, if the table has such a key. It reports whether there was an entry.
+func (s SharedTable) Clear(key string) (found bool) {
+	parsed, exact := s.t.parseExactKey(key)
+	if exact {
+		s.t.table.Forgive(parsed)
+	}
+	return exact && s.t.table.Clear(parsed, clock.Now())
 }
 
 // TakeChanged returns up to limit keys whose flags rules have set, raised or prolonged since they were last returned.

@@ -18,6 +18,7 @@ import (
 	"stickler/proxy"
 	"stickler/server/internal/admin"
 	"stickler/server/internal/auth"
+	"stickler/server/internal/cluster"
 	"stickler/server/internal/control"
 	"stickler/server/internal/feed"
 	"stickler/server/internal/kernel"
@@ -47,6 +48,8 @@ type Options struct {
 	Allow []netip.Prefix
 	// KernelReject has nftables reset the connections that the Proxy would. It needs Linux and CAP_NET_ADMIN.
 	KernelReject bool
+	// Cluster, if set, shares bans, counts, settings and lists with other nodes.
+	Cluster *Cluster
 	// Drain is how long requests under way may take to finish at shutdown.
 	Drain   time.Duration
 	Version string
@@ -102,6 +105,13 @@ func Run(ctx context.Context, o Options) (err error) {
 		}
 	}
 
+	var node *cluster.Node
+	if o.Cluster != nil { // after root is dropped, since its files are read again at each connect
+		if node, err = cluster.New(cluster.Options(*o.Cluster), o.Proxy, o.Version, o.Log); err != nil {
+			return err
+		}
+	}
+
 	// A shutdown lets the start finish, or it would show as a fault of the database.
 	db, err := store.Open(context.WithoutCancel(ctx), o.DataDir)
 	if err != nil {
@@ -109,7 +119,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	o.DataDir = filepath.Dir(db.Path())
-	config, err := assemble(ctx, &o, db)
+	config, err := assemble(ctx, &o, db, node)
 	if err != nil {
 		return err
 	}
@@ -137,13 +147,13 @@ func Run(ctx context.Context, o Options) (err error) {
 }
 
 // assemble restores the saved state and builds the parts around it.
-func assemble(ctx context.Context, o *Options, db *store.Store) (config admin.Config, err error) {
-	config = admin.Config{Proxy: o.Proxy, Version: o.Version, Stopping: ctx.Done(), Log: o.Log}
+func assemble(ctx context.Context, o *Options, db *store.Store, node *cluster.Node) (config admin.Config, err error) {
+	config = admin.Config{Proxy: o.Proxy, Cluster: node, Version: o.Version, Stopping: ctx.Done(), Log: o.Log}
 	ctx = context.WithoutCancel(ctx)
 	if config.Tokens, err = loadTokens(o); err != nil {
 		return config, err
 	}
-	if config.Control, err = control.New(ctx, o.Proxy, db, o.Allow, o.Log); err != nil {
+	if config.Control, err = control.New(ctx, o.Proxy, db, o.Allow, node, o.Log); err != nil {
 		return config, err
 	}
 	sessions, err := db.Sessions(ctx)
@@ -167,6 +177,7 @@ func serve(ctx context.Context, o *Options, config admin.Config, adminListener n
 	var wg sync.WaitGroup
 	wg.Go(func() { config.Control.Run(lasting) })
 	wg.Go(func() { config.Reporter.Run(lasting) })
+	wg.Go(func() { config.Cluster.Run(lasting) })
 	wg.Go(func() {
 		if err := adminServer.Serve(adminListener); !errors.Is(err, http.ErrServerClosed) {
 			config.Log.Error("the admin plane has stopped; the proxy carries on", "error", err)

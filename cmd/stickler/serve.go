@@ -36,6 +36,7 @@ type runFlags struct {
 	DryRun       bool     `help:"Only report whom the thresholds would hit. Presets and lists stay enforced."`
 	KernelReject bool     `help:"Have nftables reset banned clients before they reach the proxy. Needs Linux and CAP_NET_ADMIN."`
 	trustFlags   `embed:""`
+	clusterFlags `embed:"" group:"In a cluster"`
 
 	readConfig func() (string, error) // nil without a file
 }
@@ -80,6 +81,10 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 	if err := f.apply(&options); err != nil {
 		return err
 	}
+	membership, err := f.membership()
+	if err != nil {
+		return err
+	}
 	if f.DataDir == "" {
 		if f.DataDir, err = defaultDataDir(stateName); err != nil {
 			return err
@@ -107,7 +112,7 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), AdminCert: f.AdminCert, AdminKey: f.AdminKey, Allow: f.Allow,
 		Token: tokenFromEnv("STICKLER_TOKEN"), ReadToken: tokenFromEnv("STICKLER_READ_TOKEN"),
 		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log, Ready: ready,
-		ReadConfig: f.readConfig, Reload: hangups, KernelReject: f.KernelReject,
+		ReadConfig: f.readConfig, Reload: hangups, KernelReject: f.KernelReject, Cluster: membership,
 	})
 }
 

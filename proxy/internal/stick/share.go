@@ -145,9 +145,9 @@ func (t *Table) Sharing() (all Sharing) {
 	return all
 }
 
-// Join merges another node's flag, which may be none, with this table's. It returns
-// the gpc0 from before, and whether this table has something that theirs lacks.
-func (t *Table) Join(theirs Record, offences uint32, now clock.Time) (before uint32, ahead bool) {
+// Join merges another node's flag, which may be none, with this table's. It reports
+// whether the result has something that theirs lacks.
+func (t *Table) Join(theirs Record, offences uint32, now clock.Time) (ahead bool) {
 	s := t.lock(theirs.Key)
 	var ours Record
 	if i := s.find(theirs.Key, now); i != 0 && s.flag(i) != nil {
@@ -171,7 +171,7 @@ func (t *Table) Join(theirs Record, offences uint32, now clock.Time) (before uin
 	if ours.GPC0 == 0 && joined.GPC0 > 0 {
 		t.makeRoom(joined.Source.side(), theirs.Key, now)
 	}
-	return ours.GPC0, ahead
+	return ahead
 }
 
 // join prefers a ban to a strike, and then the later end. Its result does not depend on which record is whose.
@@ -199,6 +199,4 @@ func (s *shard) join(ours, theirs Record, now clock.Time) Record {
 }
 
 // Withdraw is Lower for another node's rule.
-func (t *Table) Withdraw(key Key, now clock.Time) (before uint32) {
-	return t.lower(key, now, func(*shard, slot) {})
-}
+func (t *Table) Withdraw(key Key, now clock.Time) { t.lower(key, now, func(*shard, slot) {}) }

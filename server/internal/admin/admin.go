@@ -14,6 +14,7 @@ import (
 
 	"stickler/proxy"
 	"stickler/server/internal/auth"
+	"stickler/server/internal/cluster"
 	"stickler/server/internal/control"
 	"stickler/server/internal/feed"
 	"stickler/server/internal/kernel"
@@ -26,6 +27,7 @@ type Config struct {
 	Control  *control.Controller
 	Reporter *feed.Reporter
 	Kernel   *kernel.Rejecter
+	Cluster  *cluster.Node // nil outside one
 	Tokens   auth.Tokens
 	Sessions *auth.Sessions
 	Version  string
@@ -63,7 +65,7 @@ func New(config Config) (handler http.Handler, closeFeeds func()) {
 		w.Header().Set("Allow", allowed)
 		writeProblem(w, problemf(http.StatusMethodNotAllowed, "", "this route does not take %s; use %s", r.Method, allowed))
 	})
-	strict := NewStrictHandlerWithOptions(a, []StrictMiddlewareFunc{refuseUnknown},
+	strict := NewStrictHandlerWithOptions(a, []StrictMiddlewareFunc{a.reportReplication, refuseUnknown},
 		StrictHTTPServerOptions{RequestErrorHandlerFunc: a.fail, ResponseErrorHandlerFunc: a.fail})
 	return HandlerWithOptions(strict, ChiServerOptions{BaseRouter: router, ErrorHandlerFunc: a.fail}), a.subscribers.close
 }

@@ -48,7 +48,7 @@ func (a *routes) GetStatus(context.Context, GetStatusRequestObject) (GetStatusRe
 	}
 	return GetStatus200JSONResponse{
 		Version: a.Version, StartedAt: a.started, Totals: totals, Storage: a.Control.Storage(), Warnings: a.warnings(),
-		DryRun: a.Proxy.DryRun(), Import: a.Control.ImportProgress(), KernelReject: a.Kernel.Status(),
+		DryRun: a.Proxy.DryRun(), Import: a.Control.ImportProgress(), KernelReject: a.Kernel.Status(), Cluster: a.Cluster.Status(),
 		Listeners: convert(a.Proxy.Listeners(), func(l proxy.Listener) api.Listener { return api.Listener{Frontend: l.Frontend, Address: l.Address} }),
 	}, nil
 }
@@ -72,7 +72,7 @@ func (a *routes) warnings() []string {
 	if failure := a.Control.Webhook().Error; failure != nil {
 		warnings = append(warnings, "the webhook is failing: "+*failure)
 	}
-	return warnings
+	return append(warnings, a.Cluster.Warnings()...)
 }
 
 func (a *routes) Reload(ctx context.Context, _ ReloadRequestObject) (ReloadResponseObject, error) {

@@ -15,7 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"stickler/api"
 	"stickler/proxy"
+	"stickler/server/internal/cluster"
 	"stickler/server/internal/feed"
 	"stickler/server/internal/outbound"
 	"stickler/server/internal/webhook"
@@ -46,6 +48,7 @@ type Controller struct {
 	fetching sync.Mutex // held for a download, and until its import has ended
 	client   *http.Client
 	webhook  *webhook.Sender
+	replica  *replica // nil outside a cluster
 
 	hub            *feed.Hub
 	audit, history eventQueue
@@ -55,8 +58,8 @@ type Controller struct {
 }
 
 // New restores the saved state into a proxy that is not yet serving. allowed
-// becomes an allowlist that is not saved.
-func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.Prefix, log *slog.Logger) (*Controller, error) {
+// becomes an allowlist that is not saved. node is nil outside a cluster.
+func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.Prefix, node *cluster.Node, log *slog.Logger) (*Controller, error) {
 	lastSeq, err := db.LastSeq(ctx)
 	if err != nil {
 		return nil, err
@@ -70,7 +73,11 @@ func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.P
 	c.dormant.ends = map[string]map[string]time.Time{}
 	c.lists.byName.Store(&map[string]list{})
 	c.importer.busy, c.client, c.webhook = make(chan struct{}, 1), outbound.NewClient(fetchTimeout), webhook.New()
-	return c, c.restore(ctx, allowed)
+	c.hub.Node = node.Name()
+	if err := c.restore(ctx, allowed); err != nil || node == nil {
+		return c, err
+	}
+	return c, c.join(ctx, node, salt)
 }
 
 // SaveSessions writes sessions as a store.Change does.
@@ -173,6 +180,19 @@ func (c *Controller) commitOrRefuseLocked(ctx context.Context, change store.Chan
 		return unavailable(err, "mend that and try again")
 	}
 	return nil
+}
+
+// changeLocked commits, applies and announces a change that a cluster would know by these marks.
+func (c *Controller) changeLocked(ctx context.Context, change store.Change, marks func() []cluster.Record, events []api.Event, apply func()) error {
+	shared, err := c.replica.begin(ctx, &change, marks)
+	if err == nil {
+		err = c.commitOrRefuseLocked(ctx, change)
+	}
+	if err == nil {
+		shared.finish(ctx, true, apply)
+		c.announceLocked(ctx, events)
+	}
+	return err
 }
 
 // present returns the time as it is stored.

@@ -19,10 +19,12 @@ func (d *digest) add(e api.Event) {
 	if len(d.named) <= maxNamed {
 		d.named = append(d.named, e)
 	}
-	i := slices.IndexFunc(d.summaries, func(s api.Event) bool { return s.Type == e.Type && s.Table == e.Table && s.List == e.List })
+	i := slices.IndexFunc(d.summaries, func(s api.Event) bool {
+		return s.Type == e.Type && s.Table == e.Table && s.List == e.List && s.Node == e.Node && s.Actor == e.Actor
+	})
 	if i < 0 {
 		i = len(d.summaries)
-		d.summaries = append(d.summaries, api.Event{Type: e.Type, Table: e.Table, List: e.List, Source: e.Source, Reason: e.Reason, ExpiresAt: e.ExpiresAt})
+		d.summaries = append(d.summaries, api.Event{Type: e.Type, Node: e.Node, Actor: e.Actor, Table: e.Table, List: e.List, Source: e.Source, Reason: e.Reason, ExpiresAt: e.ExpiresAt})
 	}
 	s := &d.summaries[i]
 	s.Count++

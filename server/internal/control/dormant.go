@@ -110,13 +110,7 @@ func (c *Controller) dropDormantLocked(removals []store.Entry, durable bool) {
 	}
 }
 
-// writeDormant can come late, since no live entry has a dormant one's key.
-func (c *Controller) writeDormant(ctx context.Context) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.writeDormantLocked(ctx)
-}
-
+// writeDormantLocked can come late, since no live entry has a dormant one's key.
 func (c *Controller) writeDormantLocked(ctx context.Context) (err error) {
 	if c.unsavedDormant != nil {
 		if err = c.commitLocked(ctx, store.Change{Entries: c.unsavedDormant}); err == nil {

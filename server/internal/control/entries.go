@@ -12,6 +12,7 @@ import (
 	"stickler/api"
 	"stickler/proxy"
 	"stickler/server/internal/blocklist"
+	"stickler/server/internal/cluster"
 	"stickler/store"
 )
 
@@ -100,7 +101,12 @@ func (c *Controller) applyPresetsLocked(ctx context.Context, table *proxy.Table,
 		}
 	}
 	dormant := c.dormant.removals(table.Name(), proxy.Filter{Keys: unbanned})
-	durable, err = c.changeEntriesLocked(ctx, table, store.Change{Entries: append(toRows(table, records), dormant...)}, records, volatile, func() []api.Event {
+	change := store.Change{Entries: append(toRows(table, records), dormant...)}
+	shared, err := c.replica.begin(ctx, &change, func() []cluster.Record { return presetMarks(table, records) })
+	if err != nil {
+		return false, err
+	}
+	durable, err = c.changeEntriesLocked(ctx, table, change, records, shared, volatile, func() []api.Event {
 		var events digest
 		for i, before := range table.Preset(records) {
 			events.add(presetEvent(table, &records[i], before))
@@ -175,15 +181,15 @@ func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy
 	} else {
 		change.Entries = append(toRows(table, removals), dormant...)
 	}
-	outcome.Durable, err = c.changeEntriesLocked(ctx, table, change, removals, volatile, func() []api.Event {
+	shared, err := c.replica.begin(ctx, &change, func() []cluster.Record { return clearMarks(table, filter) })
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Durable, err = c.changeEntriesLocked(ctx, table, change, removals, shared, volatile, func() []api.Event {
 		var events digest
 		_ = table.Clear(filter, func(key string, gpc0 uint32) { // the filter has been checked
 			outcome.Count++
-			event := api.Event{Type: api.EventClear, Table: table.Name(), Key: key}
-			if table.Bans(gpc0) {
-				event.Type = api.EventUnban
-			}
-			events.add(event)
+			events.add(clearEvent(table, key, gpc0))
 		})
 		return events.list()
 	})
@@ -191,6 +197,13 @@ func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy
 		c.dropDormantLocked(dormant, outcome.Durable)
 	}
 	return outcome, err
+}
+
+func clearEvent(table *proxy.Table, key string, gpc0 uint32) api.Event {
+	if table.Bans(gpc0) {
+		return api.Event{Type: api.EventUnban, Table: table.Name(), Key: key}
+	}
+	return api.Event{Type: api.EventClear, Table: table.Name(), Key: key}
 }
 
 // removalsFor returns a removal for each saved record that a clear must take along.
@@ -215,12 +228,13 @@ func removalsFor(table *proxy.Table, filter proxy.Filter) ([]proxy.Record, error
 // changeEntriesLocked commits a change, which saves the records, then applies
 // and announces it.
 func (c *Controller) changeEntriesLocked(
-	ctx context.Context, table *proxy.Table, change store.Change, records []proxy.Record, volatile bool, apply func() []api.Event,
+	ctx context.Context, table *proxy.Table, change store.Change, records []proxy.Record, shared draft, volatile bool, apply func() []api.Event,
 ) (durable bool, err error) {
 	if err = c.commitLocked(ctx, change); err != nil && !volatile {
 		return false, unavailable(err, "mend that, or add ?volatile=true to apply the change in memory now and save it later")
 	}
-	events := apply()
+	var events []api.Event
+	shared.finish(ctx, err == nil, func() { events = apply() })
 	if err == nil {
 		table.MarkSaved(records)
 		// What the change has forgiven. If this fails, the next snapshot writes it.

@@ -73,6 +73,11 @@ func WithActor(ctx context.Context, actor string) context.Context {
 	return context.WithValue(ctx, actorKey{}, actor)
 }
 
+func actorOf(ctx context.Context) string {
+	actor, _ := ctx.Value(actorKey{}).(string)
+	return actor
+}
+
 // Hub returns where events are published.
 func (c *Controller) Hub() *feed.Hub { return c.hub }
 
@@ -91,9 +96,8 @@ func (c *Controller) announceLocked(ctx context.Context, events []api.Event) {
 	if c.Settle != nil {
 		c.Settle()
 	}
-	actor, _ := ctx.Value(actorKey{}).(string)
 	for _, e := range events {
-		e.Actor = actor
+		e.Actor = actorOf(ctx)
 		c.Record(e)
 	}
 	if c.health.healthy() {
@@ -146,7 +150,7 @@ func (c *Controller) History(ctx context.Context, q store.EventQuery, cursor str
 			return list, Errorf(Invalid, "cursor", "%q is not a cursor; pass the previous page's next_cursor", cursor)
 		}
 	}
-	if waiting, _ := c.history.size(); waiting > 0 && c.health.healthy() {
+	if (len(c.history.peek()) > 0 || len(c.audit.peek()) > 0) && c.health.healthy() {
 		_ = c.writeEvents(ctx, false, nil) // so that what the feed has just shown can be found
 	}
 	limit := q.Limit

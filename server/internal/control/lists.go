@@ -14,6 +14,7 @@ import (
 
 	"stickler/api"
 	"stickler/proxy"
+	"stickler/server/internal/cluster"
 	"stickler/store"
 )
 
@@ -180,12 +181,8 @@ func (c *Controller) newVersionLocked() int64 {
 // saveListLocked commits a list together with a change of its entries, puts it in force and announces it.
 func (c *Controller) saveListLocked(ctx context.Context, l list, change store.Change, events ...api.Event) error {
 	change.Lists = []store.List{l.saved}
-	if err := c.commitOrRefuseLocked(ctx, change); err != nil {
-		return err
-	}
-	c.putListLocked(l)
-	c.announceLocked(ctx, events)
-	return nil
+	marks := func() []cluster.Record { return c.replica.listMarks(&l, &change) }
+	return c.changeLocked(ctx, change, marks, events, func() { c.putListLocked(l) })
 }
 
 func (l *list) event(format string, args ...any) api.Event {

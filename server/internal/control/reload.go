@@ -74,7 +74,7 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error), wi
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	dropped := slices.DeleteFunc(slices.Clone(c.proxy.Tables()), func(t *proxy.Table) bool { return slices.Contains(next.Tables(), t) })
-	if err := errors.Join(c.saveWholeLocked(ctx, dropped), c.writeDormantLocked(ctx)); err != nil {
+	if err := errors.Join(c.saveWholeLocked(ctx, dropped), c.writeSideEffectsLocked(ctx)); err != nil {
 		next.Discard()
 		finish(false)
 		return nil, err
@@ -95,6 +95,7 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error), wi
 		}
 	}
 	_ = c.commitLocked(ctx, change)
+	c.replica.reloadedLocked(ctx)
 	return remarks, nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"stickler/api"
 	"stickler/proxy"
+	"stickler/server/internal/cluster"
 	"stickler/store"
 )
 
@@ -139,14 +140,12 @@ func (c *Controller) editLocked(ctx context.Context, edits ...edit) error {
 			events = append(events, settingEvent(e.name, e.value, usual))
 		}
 	}
-	if err := c.commitOrRefuseLocked(ctx, change); err != nil {
-		return err
-	}
-	for _, apply := range applies {
-		apply()
-	}
-	c.announceLocked(ctx, events)
-	return nil
+	marks := func() []cluster.Record { return settingMarks(change.Overrides) }
+	return c.changeLocked(ctx, change, marks, events, func() {
+		for _, apply := range applies {
+			apply()
+		}
+	})
 }
 
 // settingEvent needs only a setting's name, since the setting may be gone.

@@ -36,6 +36,7 @@ func (c *Controller) Run(ctx context.Context) {
 	defer wg.Wait()
 	wg.Go(func() { c.runSubscriptions(ctx) })
 	wg.Go(func() { c.webhook.Run(ctx) })
+	wg.Go(func() { c.replica.run(ctx) })
 	every(ctx, snapshotInterval, func() {
 		// Bans go first, and the rest a batch at a time, so that it never holds them up.
 		pause := newPause()
@@ -91,7 +92,9 @@ func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
 // writeUnsaved stops at the backlog that it found, so a flood cannot keep it going.
 func (c *Controller) writeUnsaved(ctx context.Context, pause func()) (written int, err error) {
 	start := time.Now()
-	if err := c.writeDormant(ctx); err != nil {
+	c.mu.Lock()
+	err = c.writeSideEffectsLocked(ctx)
+	if c.mu.Unlock(); err != nil {
 		return 0, err
 	}
 	for _, table := range c.proxy.Tables() {
@@ -104,6 +107,14 @@ func (c *Controller) writeUnsaved(ctx context.Context, pause func()) (written in
 	}
 	c.health.catchUp(start)
 	return written, nil
+}
+
+// writeSideEffectsLocked writes what is unsaved and lies in no table.
+func (c *Controller) writeSideEffectsLocked(ctx context.Context) error {
+	if err := c.replica.saveLocked(ctx); err != nil {
+		return err
+	}
+	return c.writeDormantLocked(ctx)
 }
 
 func (c *Controller) writeBatch(ctx context.Context, table *proxy.Table, pause func()) (int, error) {

@@ -23,6 +23,8 @@ const (
 	defaultInterval = "1h"
 	// retryInterval is how soon a failed fetch is tried again, if its own interval is longer.
 	retryInterval = 5 * time.Minute
+
+	subscriptionActor = "subscription"
 )
 
 func shownURL(text string) string {
@@ -104,6 +106,11 @@ func (c *Controller) Unsubscribe(ctx context.Context, name string) (api.List, er
 	return l.model(), err
 }
 
+// sameSubscription ignores what the last fetch found.
+func sameSubscription(a, b store.Subscription) bool {
+	return a.URL == b.URL && a.Interval == b.Interval && a.IncludePrivate == b.IncludePrivate
+}
+
 // Refresh fetches a subscribed list. After a failure it stays as it was, and says why.
 func (c *Controller) Refresh(ctx context.Context, name string) (*api.ImportReport, error) {
 	l, err := c.findList(name)
@@ -114,7 +121,7 @@ func (c *Controller) Refresh(ctx context.Context, name string) (*api.ImportRepor
 		return nil, Errorf(Conflict, "name", "list %q has no subscription to refresh", name)
 	}
 	unchanged := func(l *list) error {
-		if now := l.saved.Subscription; now.URL != s.URL || now.Interval != s.Interval || now.IncludePrivate != s.IncludePrivate {
+		if !sameSubscription(l.saved.Subscription, s) {
 			return Errorf(Conflict, "name", "the subscription of list %q has just changed", name)
 		}
 		return nil
@@ -223,7 +230,7 @@ func (c *Controller) runSubscriptions(ctx context.Context) {
 	every(ctx, snapshotInterval, func() {
 		for name, l := range *c.lists.byName.Load() {
 			if l.saved.Subscription.URL != "" && !l.nextFetch.After(time.Now()) {
-				_, _ = c.Refresh(WithActor(ctx, "subscription"), name) // the list keeps the error
+				_, _ = c.Refresh(WithActor(ctx, subscriptionActor), name) // the list keeps the error
 			}
 		}
 	})

@@ -5,6 +5,7 @@
 package feed
 
 import (
+	"cmp"
 	"encoding/json"
 	"sync"
 	"time"
@@ -24,6 +25,9 @@ type Message struct {
 
 // Hub holds the latest events.
 type Hub struct {
+	// Node, if set before any use, is given to the events that name none.
+	Node string
+
 	mu          sync.Mutex
 	first, next int64 // the seq of this process's first event, and of its next one
 	ring        [ringLength]*Message
@@ -48,7 +52,7 @@ func encode(e *api.Event) *Message {
 func (h *Hub) Publish(e *api.Event) *Message {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	e.Seq = h.next
+	e.Seq, e.Node = h.next, cmp.Or(e.Node, h.Node)
 	m := encode(e)
 	h.ring[h.next%ringLength] = m
 	h.next++

@@ -63,7 +63,7 @@ func start(t *testing.T) *rig {
 		t.Fatal(problems, err)
 	}
 	r := &rig{T: t, db: db, config: unixSocket(t)}
-	if r.control, err = control.New(t.Context(), p, db, nil, log); err != nil {
+	if r.control, err = control.New(t.Context(), p, db, nil, nil, log); err != nil {
 		t.Fatal(err)
 	}
 	r.change(r.config)

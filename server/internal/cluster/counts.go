@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"stickler/proxy"
+)
+
+const (
+	countsInterval = 25 * time.Millisecond
+	// countsLife keeps what a stalled connection delivers late from counting as a burst.
+	countsLife = 3 * time.Second
+)
+
+// The headers of one table's counts.
+const (
+	tableHeader = "Table"
+	keysHeader  = "Keys"   // its KeyForm
+	sentHeader  = "Sent"   // in Unix milliseconds, by NATS's clock
+	seenHeader  = "Latest" // the sender's Replica.Latest
+)
+
+func (n *Node) sendCounts(ctx context.Context, conn *nats.Conn) {
+	ticker := time.NewTicker(countsInterval)
+	defer ticker.Stop()
+	var counts []byte
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		seen := n.replica.Latest() // first, since counts taken after it are from after each reset that it includes
+		for _, table := range n.proxy.Tables() {
+			var clients int
+			if counts, clients = table.Shared().AppendCounts(counts[:0]); clients == 0 {
+				continue
+			}
+			if n.broadcast(conn, &nats.Msg{Subject: n.subject(countsLeaf), Data: counts, Header: nats.Header{
+				tableHeader: {table.Name()}, keysHeader: {table.Shared().KeyForm()},
+				sentHeader: {strconv.FormatInt(n.Now().UnixMilli(), 10)}, seenHeader: {strconv.FormatInt(seen, 10)},
+			}}) {
+				n.totals.countsSent.Add(uint64(clients))
+			}
+		}
+	}
+}
+
+func (n *Node) receiveCounts(m *nats.Msg) {
+	name, tables := m.Header.Get(tableHeader), n.proxy.Tables()
+	sent, _ := strconv.ParseInt(m.Header.Get(sentHeader), 10, 64)
+	seen, _ := strconv.ParseInt(m.Header.Get(seenHeader), 10, 64)
+	i := slices.IndexFunc(tables, func(t *proxy.Table) bool { return t.Name() == name })
+	if i < 0 || tables[i].Shared().KeyForm() != m.Header.Get(keysHeader) || n.Now().Sub(time.UnixMilli(sent)) > countsLife {
+		return
+	}
+	// Counts that have crossed a clear on their way would undo its reset.
+	clients, err := tables[i].Shared().AddCounts(m.Data, n.replica.ResetSince(name, seen))
+	if n.totals.countsReceived.Add(uint64(clients)); err != nil {
+		n.noteUnread(err)
+	}
+}

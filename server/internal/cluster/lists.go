@@ -1,0 +1,228 @@
+package cluster
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"stickler/proxy"
+)
+
+// A list's entries are too many for a message, so they go to an object store, before the
+// list's record. Each node has one object for each list there, labelled with the record's version.
+const (
+	listLabel, versionLabel = "list", "version"
+	transferTimeout         = 2 * time.Minute
+	maxContentBytes         = 2 << 30
+)
+
+// run is the entries of a list that differ only in their ranges.
+type run struct {
+	Listing
+	Prefixes []netip.Prefix `json:"prefixes"`
+}
+
+func encodeEntries(l proxy.List, offset time.Duration) []byte {
+	runs, places := []run{}, map[Listing]int{}
+	for e := range l.Within(netip.Prefix{}) {
+		shared := Listing{Reason: e.Reason, Since: TimeOf(e.Since).add(-offset), End: TimeOf(e.End).add(-offset)}
+		i, known := places[shared]
+		if !known {
+			i, places[shared], runs = len(runs), len(runs), append(runs, run{Listing: shared})
+		}
+		runs[i].Prefixes = append(runs[i].Prefixes, e.Prefix)
+	}
+	var content bytes.Buffer
+	zipped, _ := gzip.NewWriterLevel(&content, gzip.BestSpeed) // none of these fails in memory
+	_ = json.NewEncoder(zipped).Encode(runs)
+	_ = zipped.Close()
+	return content.Bytes()
+}
+
+func decodeEntries(content []byte, offset time.Duration) (entries []proxy.ListEntry, err error) {
+	var runs []run
+	unzipped, err := gzip.NewReader(bytes.NewReader(content))
+	if err == nil {
+		err = json.NewDecoder(io.LimitReader(unzipped, maxContentBytes)).Decode(&runs)
+	}
+	for _, r := range runs {
+		for _, prefix := range r.Prefixes {
+			if prefix.Bits() <= 0 {
+				return nil, fmt.Errorf("%q is no entry of a list", prefix)
+			}
+			entries = append(entries, proxy.ListEntry{Prefix: prefix.Masked(), Reason: r.Reason, Since: r.Since.add(offset).Std(), End: r.End.add(offset).Std()})
+		}
+	}
+	return entries, err
+}
+
+func (s *session) openContents(ctx context.Context, replicas int) (err error) {
+	if s.contents, err = s.js.ObjectStore(ctx, s.streamName()); errors.Is(err, jetstream.ErrBucketNotFound) {
+		s.contents, err = s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: s.streamName(), Description: "The entries of Stickler's lists", Replicas: replicas})
+	}
+	if err != nil {
+		return err
+	}
+	stream, err := s.js.Stream(ctx, "OBJ_"+s.streamName())
+	if err != nil {
+		return err
+	}
+	return s.setReplicas(ctx, stream, replicas)
+}
+
+func (s *session) objects(ctx context.Context) ([]*jetstream.ObjectInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
+	objects, err := s.contents.List(ctx)
+	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, s.explain("look for lists beside", err)
+	}
+	return objects, nil
+}
+
+func versionOf(o *jetstream.ObjectInfo) (v Version) {
+	_ = json.Unmarshal([]byte(o.Metadata[versionLabel]), &v) // a foreign object is older than any
+	return v
+}
+
+func holding(list *Record) func(*jetstream.ObjectInfo) bool {
+	return func(o *jetstream.ObjectInfo) bool {
+		return o.Metadata[listLabel] == list.Scope && versionOf(o) == list.Version
+	}
+}
+
+// sendLists sends each list that has been replaced or deleted, and removes its former entries.
+func (s *session) sendLists(ctx context.Context) error {
+	return s.lists.drain(ctx, 1, func(ids []ID) error {
+		list, entries, found := s.replica.Entries(ids[0].Scope)
+		if !found {
+			return nil
+		}
+		objects, err := s.objects(ctx)
+		if err == nil && !list.List.Deleted {
+			err = s.upload(ctx, &list, entries)
+		}
+		if err == nil {
+			err = s.publish(ctx, []Record{list})
+		}
+		for _, o := range objects {
+			overwritten := o.Name == s.objectName(&list) && !list.List.Deleted
+			if err == nil && !overwritten && o.Metadata[listLabel] == list.Scope && versionOf(o).Compare(list.Version) < 0 {
+				_ = s.contents.Delete(ctx, o.Name) // it only wastes space, until the list's next change
+			}
+		}
+		return err
+	})
+}
+
+func (s *session) objectName(list *Record) string { return list.Scope + "/" + s.options.Node }
+
+func (s *session) upload(ctx context.Context, list *Record, entries proxy.List) error {
+	content := encodeEntries(entries, s.offset())
+	version, _ := json.Marshal(list.Version) // it always encodes
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
+	_, err := s.contents.Put(ctx, jetstream.ObjectMeta{
+		Name: s.objectName(list), Metadata: map[string]string{listLabel: list.Scope, versionLabel: string(version)},
+		Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(batchBytes, s.conn.MaxPayload()) / 2)},
+	}, bytes.NewReader(content))
+	if err != nil {
+		return s.explain(fmt.Sprintf("store list %q beside", list.Scope), err)
+	}
+	s.totals.bytesSent.Add(uint64(len(content)))
+	return nil
+}
+
+// auditContents queues each list whose entries this node has, and NATS lacks or a node cannot read.
+func (s *session) auditContents(ctx context.Context) error {
+	objects, err := s.objects(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range s.replica.Inventory() {
+		if id.Kind != KindList {
+			continue
+		}
+		list, _, found := s.replica.Entries(id.Scope)
+		if found && !list.List.Deleted && (!slices.ContainsFunc(objects, holding(&list)) || s.peers.miss(id.Scope)) {
+			s.Post(ctx, id)
+			s.doubts.settle([]ID{id})
+		}
+	}
+	return nil
+}
+
+// loadLists loads the lists that other nodes have replaced. One that fails waits, and is tried again.
+func (s *session) loadLists(ctx context.Context) error {
+	for await(ctx, s.listWanted) {
+		missing := map[string]string{}
+		for _, list := range s.replica.Wanted() {
+			if err := s.load(ctx, &list); err != nil && ctx.Err() == nil {
+				missing[list.Scope] = err.Error()
+			}
+		}
+		if s.update(func(now *status) { now.missing = missing }); len(missing) > 0 && pause(ctx, checkInterval) {
+			s.WantList()
+		}
+	}
+	return nil
+}
+
+func (s *session) load(ctx context.Context, list *Record) error {
+	if list.List.Deleted {
+		return s.replica.Load(ctx, *list, nil)
+	}
+	objects, err := s.objects(ctx)
+	if err != nil {
+		return err
+	}
+	err = errors.New("NATS lacks its entries")
+	for _, o := range objects {
+		if !holding(list)(o) {
+			continue
+		}
+		var entries []proxy.ListEntry
+		if entries, err = s.download(ctx, o); err == nil {
+			return s.replica.Load(ctx, *list, entries)
+		}
+	}
+	return err
+}
+
+func (s *session) download(ctx context.Context, o *jetstream.ObjectInfo) ([]proxy.ListEntry, error) {
+	// The library waits for lost chunks until the deadline, and heeds no cancellation while it does.
+	limited, cancel := context.WithTimeout(ctx, min(2*requestTimeout+time.Duration(o.Chunks)*time.Second, transferTimeout))
+	defer cancel()
+	object, err := s.contents.Get(limited, o.Name)
+	if err != nil {
+		return nil, err
+	}
+	type result struct {
+		content []byte
+		err     error
+	}
+	done := make(chan result, 1)
+	go func() {
+		content, err := io.ReadAll(object)
+		done <- result{content, errors.Join(err, object.Close())}
+	}()
+	select {
+	case <-limited.Done():
+		return nil, limited.Err()
+	case r := <-done:
+		if got, _ := object.Info(); r.err != nil || got.NUID != o.NUID {
+			return nil, errors.Join(r.err, errors.New("its entries did not arrive whole"))
+		}
+		s.totals.bytesReceived.Add(uint64(len(r.content)))
+		return decodeEntries(r.content, s.offset())
+	}
+}

@@ -1,0 +1,199 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"stickler/api"
+)
+
+const (
+	heartbeatInterval = time.Second
+	silentAfter       = 5 * time.Second
+	forgottenAfter    = time.Hour
+	maxPeers          = 2000
+	// settledAfter is how long two nodes must disagree, with neither changing, before that is no mere delay.
+	settledAfter = 3 * time.Second
+	// auditSpacing bounds the audits that differences cause.
+	auditSpacing = time.Minute
+)
+
+// Description is what a Replica says of itself.
+type Description struct {
+	// Facts should be the same on every node. A name reads like "table Abuse".
+	Facts map[string]string `json:"facts"`
+	// Digests sum up each table's flagged keys, in parts.
+	Digests map[string][]uint32 `json:"digests"`
+	Banned  int                 `json:"banned"`
+	// Records is about as many as Inventory names, and Changed as TakeChanged would.
+	Records int `json:"-"`
+	Changed int `json:"-"`
+	// Pending counts what has been merged and is not yet in force.
+	Pending int `json:"-"`
+	// Superseded and CountsDropped are as in api.ClusterTotals.
+	Superseded    uint64 `json:"-"`
+	CountsDropped uint64 `json:"-"`
+}
+
+type heartbeat struct {
+	Description
+	Node          string `json:"node"`
+	Version       string `json:"version"`
+	State         string `json:"state"`
+	Backlog       int    `json:"backlog"`
+	Lag           int    `json:"lag"`
+	ClockOffsetMs int64  `json:"clock_offset_ms"`
+	// Busy is set while whole lists are on their way to or from the node.
+	Busy bool `json:"busy,omitempty"`
+	// Missing says why the node cannot load some lists, by their names.
+	Missing map[string]string `json:"missing,omitempty"`
+}
+
+func (h *heartbeat) model(at time.Time) api.ClusterNode {
+	return api.ClusterNode{
+		Name: h.Node, Version: h.Version, State: h.State, SeenAt: at.UTC().Truncate(time.Millisecond),
+		Banned: h.Banned, Backlog: h.Backlog, Lag: h.Lag, ClockOffsetMs: h.ClockOffsetMs, Differences: []string{},
+	}
+}
+
+// disagreement is one thing that two nodes see differently, with how they see it.
+type disagreement struct{ sentence, values string }
+
+func disagreements(ours, theirs *heartbeat) (all []disagreement) {
+	for list, why := range theirs.Missing {
+		all = append(all, disagreement{sentence: fmt.Sprintf("it cannot load list %s: %s", list, why)})
+	}
+	if ours.State != api.NodeLive || theirs.State != api.NodeLive || ours.Busy || theirs.Busy {
+		return all
+	}
+	names := maps.Clone(ours.Facts)
+	maps.Copy(names, theirs.Facts)
+	for name := range names {
+		if here, there := ours.Facts[name], theirs.Facts[name]; here != there {
+			all = append(all, disagreement{sentence: fmt.Sprintf("%s is %s there, and %s here", name, cmp.Or(there, "missing"), cmp.Or(here, "missing"))})
+		}
+	}
+	for table, here := range ours.Digests {
+		for part, there := range theirs.Digests[table] {
+			if part < len(here) && here[part] != there {
+				all = append(all, disagreement{"table " + table + " has other flagged entries there", strconv.Itoa(part) + fmt.Sprint(" ", here[part], there)})
+			}
+		}
+	}
+	return all
+}
+
+type peer struct {
+	last        heartbeat
+	heard       time.Time
+	since       map[disagreement]time.Time
+	differences []string // the sentences of the disagreements that have settled
+}
+
+// compare returns the differences that are new.
+func (p *peer) compare(ours *heartbeat, now time.Time) (fresh []string) {
+	since, before := map[disagreement]time.Time{}, p.differences
+	p.differences = nil
+	for _, d := range disagreements(ours, &p.last) {
+		since[d] = cmp.Or(p.since[d], now)
+		if now.Sub(since[d]) >= settledAfter && !slices.Contains(p.differences, d.sentence) {
+			if p.differences = append(p.differences, d.sentence); !slices.Contains(before, d.sentence) {
+				fresh = append(fresh, d.sentence)
+			}
+		}
+	}
+	p.since = since
+	slices.Sort(p.differences)
+	return fresh
+}
+
+// peers is what this node has heard of the others.
+type peers struct {
+	mu        sync.Mutex
+	ours      heartbeat
+	byName    map[string]*peer
+	twinHeard time.Time // when another process last used this node's name
+	lastAudit time.Time
+}
+
+func (all *peers) own() heartbeat {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return all.ours
+}
+
+// miss reports whether a node cannot load a list.
+func (all *peers) miss(list string) bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, p := range all.byName {
+		if p.last.Missing[list] != "" && time.Since(p.heard) < silentAfter {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *Node) sendHeartbeats(ctx context.Context, conn *nats.Conn) {
+	for more := true; more; more = pause(ctx, heartbeatInterval) {
+		ours := n.heartbeat()
+		n.peers.mu.Lock()
+		n.peers.ours = ours
+		maps.DeleteFunc(n.peers.byName, func(_ string, p *peer) bool { return time.Since(p.heard) > forgottenAfter })
+		n.peers.mu.Unlock()
+		message, _ := json.Marshal(ours) // it always encodes
+		n.broadcast(conn, &nats.Msg{Subject: n.subject(heartbeatLeaf), Data: message})
+	}
+}
+
+func (n *Node) receiveHeartbeat(m *nats.Msg) {
+	var theirs heartbeat
+	if err := json.Unmarshal(m.Data, &theirs); err != nil || !nodeName.MatchString(theirs.Node) {
+		n.noteUnread(cmp.Or(err, fmt.Errorf("a heartbeat is from node %q", theirs.Node)))
+		return
+	}
+	fresh, audit := n.peers.hear(&theirs, n.options.Node, time.Now())
+	for _, difference := range fresh {
+		n.log.Warn("a node differs from this one", "node", theirs.Node, "difference", difference)
+		n.replica.Announce(api.Event{Type: api.EventCluster, Healthy: new(false), Reason: differenceWarning(theirs.Node, difference)})
+	}
+	if audit {
+		n.Audit()
+	}
+}
+
+// hear returns the differences that are new, and whether to look for their cause in the stream.
+func (all *peers) hear(theirs *heartbeat, ownName string, now time.Time) (fresh []string, audit bool) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	p := all.byName[theirs.Node]
+	switch {
+	case theirs.Node == ownName: // NATS does not echo this node's own
+		all.twinHeard = now
+		return nil, false
+	case all.ours.Facts == nil, p == nil && len(all.byName) >= maxPeers:
+		return nil, false
+	case p == nil:
+		p = &peer{}
+		all.byName[theirs.Node] = p
+	}
+	p.last, p.heard = *theirs, now
+	fresh = p.compare(&all.ours, now)
+	if audit = (len(fresh) > 0 || len(p.differences) > 0 && len(theirs.Missing) > 0) && now.Sub(all.lastAudit) > auditSpacing; audit {
+		all.lastAudit = now
+	}
+	return fresh, audit
+}
+
+func differenceWarning(node, difference string) string {
+	return fmt.Sprintf("node %s differs: %s", node, difference)
+}

@@ -1,0 +1,173 @@
+package cluster
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// Kind is what a record is about.
+type Kind string
+
+// The kinds, with what the Scope and the Key of their ID hold.
+const (
+	KindEntry   Kind = "entry"   // a table, and a client's key
+	KindClear   Kind = "clear"   // a table, and a Span
+	KindSetting Kind = "setting" // a setting's name, and the value that a config file has for it
+	KindList    Kind = "list"    // a list, and nothing
+	KindListing Kind = "listing" // a list, and a range
+)
+
+// ID names one thing that is replicated.
+type ID struct {
+	Kind  Kind   `json:"kind"`
+	Scope string `json:"scope"`
+	Key   string `json:"key,omitempty"`
+}
+
+func (id ID) String() string { return string(id.Kind) + " " + id.Scope + " " + id.Key }
+
+// Version orders the changes to one thing. The zero value is older than any.
+type Version struct {
+	// Time and Node name an operator's change. Time is in microseconds, and above that of each change that Node had seen.
+	Time int64  `json:"time,omitempty"`
+	Node string `json:"node,omitempty"`
+	// Step orders what has followed that change by itself: a rule's pardon, or a subscription's fetch.
+	// So those never beat an operator's change that they had not seen.
+	Step int64 `json:"step,omitempty"`
+}
+
+// Compare returns -1, 0 or +1.
+func (v Version) Compare(other Version) int {
+	return cmp.Or(cmp.Compare(v.Time, other.Time), strings.Compare(v.Node, other.Node), cmp.Compare(v.Step, other.Step))
+}
+
+// Time counts Unix milliseconds. Zero is never.
+type Time int64
+
+// TimeOf takes the zero time.Time for never.
+func TimeOf(t time.Time) Time {
+	if t.IsZero() {
+		return 0
+	}
+	return Time(t.UnixMilli())
+}
+
+// Std is the inverse of TimeOf.
+func (t Time) Std() time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(t)).UTC()
+}
+
+func (t Time) add(d time.Duration) Time {
+	if t == 0 {
+		return 0
+	}
+	return t + Time(d.Milliseconds())
+}
+
+func (t Time) before(other Time) bool { return t != 0 && (other == 0 || t < other) }
+
+// Record is the state of one thing. Merging records in any order, any number of times, gives one result.
+type Record struct {
+	ID
+	Version Version `json:"version,omitzero"`
+	// Saw holds, for some nodes, the latest of their changes that this one replaced knowingly.
+	Saw   []Version `json:"saw,omitempty"`
+	Actor string    `json:"actor,omitempty"`
+	// Keep is until when the record cancels older ones.
+	Keep Time `json:"keep,omitempty"`
+
+	// An entry without a Flag is cleared. The other kinds, but for a clear, always have their field.
+	Flag    *Flag    `json:"flag,omitempty"`
+	Value   string   `json:"value,omitempty"` // a setting's
+	List    *List    `json:"list,omitempty"`
+	Listing *Listing `json:"listing,omitempty"`
+}
+
+// Flag is a ban or a strike.
+type Flag struct {
+	GPC0     uint32 `json:"gpc0"`
+	Source   string `json:"source"`
+	Reason   string `json:"reason,omitempty"`
+	Since    Time   `json:"since"`
+	Seen     Time   `json:"seen"`
+	End      Time   `json:"end,omitempty"`
+	Sliding  bool   `json:"sliding,omitempty"`
+	LengthMs int64  `json:"length,omitempty"`
+	Offences uint32 `json:"offences,omitempty"`
+}
+
+// List replaces or deletes a whole list, and so cancels its older listings. Its entries travel apart.
+type List struct {
+	Deleted      bool         `json:"deleted,omitempty"`
+	Allow        bool         `json:"allow,omitempty"`
+	Subscription Subscription `json:"subscription,omitzero"`
+}
+
+// Subscription is where a list comes from.
+type Subscription struct {
+	URL            string `json:"url"`
+	IntervalMs     int64  `json:"interval"`
+	IncludePrivate bool   `json:"include_private,omitempty"`
+	ETag           string `json:"etag,omitempty"`
+	LastModified   string `json:"last_modified,omitempty"`
+}
+
+// Listing sets or removes one entry of a list, which it creates if need be.
+type Listing struct {
+	Removed bool   `json:"removed,omitempty"`
+	Allow   bool   `json:"allow,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Since   Time   `json:"since,omitempty"`
+	End     Time   `json:"end,omitempty"`
+}
+
+// Knew reports whether r was made with knowledge of an operator's change.
+func (r *Record) Knew(change Version) bool {
+	if r.Version.Node == change.Node {
+		return true
+	}
+	for _, saw := range r.Saw {
+		if saw.Node == change.Node {
+			return saw.Time >= change.Time
+		}
+	}
+	return false
+}
+
+// Lapsed reports whether r has outlived all that it cancels.
+func (r *Record) Lapsed(now time.Time) bool { return r.Keep.before(TimeOf(now)) }
+
+// whole is false for what a later release may send.
+func (r *Record) whole() bool {
+	switch r.Kind {
+	case KindEntry:
+		return r.Flag == nil || r.Flag.GPC0 > 0
+	case KindClear:
+		_, ok := ParseSpan(r.Key)
+		return ok
+	case KindSetting:
+		return r.Value != ""
+	case KindList:
+		return r.List != nil
+	case KindListing:
+		return r.Listing != nil
+	}
+	return false
+}
+
+// shifted returns r as a clock would have it that is ahead by d. Keep has days to spare.
+func (r Record) shifted(d time.Duration) Record {
+	if d != 0 && r.Flag != nil {
+		f := *r.Flag
+		f.Since, f.Seen, f.End, r.Flag = f.Since.add(d), f.Seen.add(d), f.End.add(d), &f
+	}
+	if d != 0 && r.Listing != nil {
+		l := *r.Listing
+		l.Since, l.End, r.Listing = l.Since.add(d), l.End.add(d), &l
+	}
+	return r
+}

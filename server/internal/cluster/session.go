@@ -1,0 +1,177 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"stickler/api"
+)
+
+const checkInterval = time.Second
+
+// The subjects, after "stickler.<cluster>.". The stream holds the first three.
+const (
+	recordsLeaf    = "records"
+	saltLeaf       = "salt"
+	compactionLeaf = "compaction"
+	countsLeaf     = "counts"
+	heartbeatLeaf  = "nodes"
+)
+
+// session is an unbroken stretch of following the stream. Any failure ends it, and the next begins with an audit.
+type session struct {
+	*Node
+	conn     *nats.Conn
+	js       jetstream.JetStream
+	stream   jetstream.Stream
+	contents jetstream.ObjectStore
+
+	cursor   atomic.Uint64 // the last message that has been followed
+	records  atomic.Int64  // about how many the stream holds
+	saltLock sync.Mutex
+}
+
+// attend runs one session, and returns why it ended.
+func (n *Node) attend(ctx context.Context, conn *nats.Conn) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	n.mu.Lock()
+	n.endSession = end
+	fault := n.connFault
+	n.mu.Unlock()
+	if !conn.IsConnected() {
+		return fmt.Errorf("cannot connect to NATS: %w", cmp.Or(fault, nats.ErrNoServers))
+	}
+	s := &session{Node: n, conn: conn}
+	info, err := s.open(ctx)
+	if err != nil {
+		return err
+	}
+	s.cursor.Store(info.State.LastSeq)
+	server := conn.ConnectedAddr()
+	n.update(func(now *status) { now.state, now.fault, now.server = api.NodeSyncing, nil, server })
+	n.Audit()
+	n.WantList()
+
+	var wg sync.WaitGroup
+	for _, work := range []func(context.Context) error{s.follow, s.sendChanges, s.sendBans, s.sendLists, s.loadLists, s.maintain} {
+		wg.Go(func() { end(work(ctx)) })
+	}
+	for pause(ctx, checkInterval) {
+		if info, err = s.check(ctx, info); err != nil {
+			end(err)
+		}
+	}
+	wg.Wait()
+	return context.Cause(ctx)
+}
+
+func (s *session) streamName() string { return "stickler-" + s.options.Name }
+
+// open finds or creates the cluster's stream and its store of lists.
+func (s *session) open(ctx context.Context) (info *jetstream.StreamInfo, err error) {
+	if s.js, err = jetstream.New(s.conn, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
+		return nil, err
+	}
+	replicas := s.options.Replicas
+	if s.stream, err = s.js.Stream(ctx, s.streamName()); errors.Is(err, jetstream.ErrStreamNotFound) {
+		if replicas == 0 && s.conn.ConnectedClusterName() != "" {
+			replicas = 3
+		}
+		s.stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: s.streamName(), Description: "Stickler's bans, clears, settings and list changes",
+			Subjects: []string{s.subject(recordsLeaf), s.subject(saltLeaf), s.subject(compactionLeaf)},
+			Replicas: replicas, Duplicates: compactionInterval,
+		})
+	}
+	if err == nil {
+		err = s.setReplicas(ctx, s.stream, replicas)
+	}
+	if err == nil {
+		err = s.openContents(ctx, cmp.Or(replicas, s.stream.CachedInfo().Config.Replicas))
+	}
+	if err != nil {
+		return nil, s.explain("open", err)
+	}
+	if info, err = s.info(ctx); err == nil {
+		err = s.agreeOnSalt(ctx, false)
+	}
+	return info, err
+}
+
+func (s *session) setReplicas(ctx context.Context, stream jetstream.Stream, replicas int) (err error) {
+	if config := stream.CachedInfo().Config; replicas != 0 && config.Replicas != replicas {
+		config.Replicas = replicas
+		_, err = s.js.UpdateStream(ctx, config)
+	}
+	return err
+}
+
+// explain adds what a bare timeout does not say.
+func (s *session) explain(doing string, err error) error {
+	switch refusal := s.conn.LastError(); {
+	case !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, nats.ErrNoResponders) && !errors.Is(err, jetstream.ErrNoStreamResponse):
+	case errors.Is(refusal, nats.ErrPermissionViolation):
+		err = refusal
+	default:
+		err = fmt.Errorf("JetStream does not answer, so it is off or has no leader (%w)", err)
+	}
+	return fmt.Errorf("%s stream %s: %w", doing, s.streamName(), err)
+}
+
+// info asks for the stream's state, and compares this node's clock with the answer's.
+func (s *session) info(ctx context.Context) (*jetstream.StreamInfo, error) {
+	asked := time.Now()
+	info, err := s.stream.Info(ctx)
+	if err == nil && info.Cluster != nil && info.Cluster.Leader == "" && len(info.Cluster.Replicas) > 0 {
+		err = errors.New("it has no leader") // so the answer may be a stale copy's
+	}
+	if err != nil {
+		return nil, s.explain("check", err)
+	}
+	if !info.TimeStamp.IsZero() {
+		s.clockOffset.Store(int64(nextOffset(s.offset(), asked, time.Since(asked), info.TimeStamp)))
+	}
+	return info, nil
+}
+
+// nextOffset ignores what is under a second, so that one deadline keeps converting to the same instant.
+func nextOffset(offset time.Duration, asked time.Time, took time.Duration, answered time.Time) time.Duration {
+	switch measured := asked.Add(took / 2).Sub(answered).Round(time.Millisecond); {
+	case (measured - offset).Abs() < time.Second+took/2:
+		return offset
+	case measured.Abs() < time.Second:
+		return 0
+	default:
+		return measured
+	}
+}
+
+// check looks for signs that the stream has lost messages since it was as before.
+func (s *session) check(ctx context.Context, before *jetstream.StreamInfo) (*jetstream.StreamInfo, error) {
+	cursor := s.cursor.Load()
+	info, err := s.info(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Created.Equal(before.Created) || info.State.LastSeq < max(cursor, before.State.LastSeq):
+		return nil, fmt.Errorf("stream %s has lost messages, or is a new one", s.streamName())
+	case info.State.FirstSeq > max(before.State.FirstSeq, 1) || info.State.NumDeleted > before.State.NumDeleted || leaderOf(info) != leaderOf(before):
+		s.Audit()
+	}
+	lag := min(info.State.LastSeq-min(s.cursor.Load(), info.State.LastSeq), info.State.Msgs)
+	s.update(func(now *status) { now.lag, now.replicas = int(lag), info.Config.Replicas })
+	return info, s.agreeOnSalt(ctx, false)
+}
+
+func leaderOf(info *jetstream.StreamInfo) string {
+	return cmp.Or(info.Cluster, &jetstream.ClusterInfo{}).Leader
+}

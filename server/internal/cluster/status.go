@@ -1,0 +1,162 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"stickler/api"
+)
+
+// status is kept apart from the connection, whose methods can wait for the network.
+type status struct {
+	state    string
+	fault    error // why it is offline
+	server   string
+	replicas int
+	// lag and unaudited count the messages ahead of the follower and of an audit.
+	lag, unaudited int
+	missing        map[string]string // as in a heartbeat; it is replaced, never changed
+}
+
+type totals struct {
+	recordsSent, recordsReceived, unread, republished atomic.Uint64
+	countsSent, countsReceived                        atomic.Uint64
+	bytesSent, bytesReceived                          atomic.Uint64
+}
+
+func (n *Node) update(change func(*status)) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	change(&n.status)
+}
+
+func (n *Node) present() status {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.status
+}
+
+func (n *Node) offline() bool { return n.present().state == api.NodeOffline }
+
+// goOffline announces an outage once, and logs each new cause of it.
+func (n *Node) goOffline(ctx context.Context, fault error) {
+	n.mu.Lock()
+	n.status = status{state: api.NodeOffline, fault: fault, replicas: n.status.replicas}
+	before := n.reported
+	n.reported = fault
+	n.mu.Unlock()
+	n.changes.wakeWaiters()
+	n.lists.wakeWaiters()
+	if ctx.Err() != nil {
+		return
+	}
+	if before == nil {
+		n.replica.Announce(api.Event{Type: api.EventCluster, Healthy: new(false), Reason: fault.Error()})
+	}
+	if before == nil || causeOf(before) != causeOf(fault) {
+		n.log.Warn("the cluster is out of reach; this node protects by itself, and its changes wait", "error", fault)
+	}
+}
+
+// causeOf leaves out the addresses of the servers, which the client tries in turn.
+func causeOf(err error) string { return err.Error()[strings.LastIndex(err.Error(), ":")+1:] }
+
+func (n *Node) goLive() {
+	n.mu.Lock()
+	was, outage := n.status.state, n.reported
+	n.status.state, n.reported = api.NodeLive, nil
+	n.mu.Unlock()
+	if was != api.NodeLive {
+		n.log.Info("this node is in step with the cluster", "cluster", n.options.Name, "node", n.options.Node)
+	}
+	if outage != nil {
+		n.replica.Announce(api.Event{Type: api.EventCluster, Healthy: new(true), Reason: "in step with the cluster"})
+	}
+}
+
+func (n *Node) heartbeat() heartbeat {
+	d, now := n.replica.Describe(), n.present()
+	_, changes, _ := n.changes.progress()
+	_, lists, _ := n.lists.progress()
+	return heartbeat{
+		Description: d, Node: n.options.Node, Version: n.version, State: now.state, ClockOffsetMs: n.offset().Milliseconds(),
+		Backlog: changes + lists + d.Changed + n.doubts.len(), Lag: now.lag + now.unaudited + d.Pending,
+		Busy: lists > 0 || d.Pending > len(now.missing), Missing: now.missing,
+	}
+}
+
+// Status describes the cluster as this node sees it.
+func (n *Node) Status() *api.Cluster {
+	if n == nil {
+		return nil
+	}
+	ours, now, t := n.heartbeat(), n.present(), &n.totals
+	model := &api.Cluster{
+		Name: n.options.Name, Node: ours.Node, State: now.state, Replicas: now.replicas, Backlog: ours.Backlog, Lag: ours.Lag,
+		Nodes: append(n.peers.models(), ours.model(time.Now())),
+		Totals: api.ClusterTotals{
+			RecordsSent: t.recordsSent.Load(), RecordsReceived: t.recordsReceived.Load(), RecordsUnread: t.unread.Load(), Republished: t.republished.Load(),
+			CountsSent: t.countsSent.Load(), CountsReceived: t.countsReceived.Load(), CountsDropped: ours.CountsDropped,
+			BytesSent: t.bytesSent.Load(), BytesReceived: t.bytesReceived.Load(), Superseded: ours.Superseded,
+		},
+	}
+	slices.SortFunc(model.Nodes, func(a, b api.ClusterNode) int { return strings.Compare(a.Name, b.Name) })
+	if now.fault != nil {
+		model.Error = new(now.fault.Error())
+	} else {
+		model.Server = &now.server
+	}
+	return model
+}
+
+func (all *peers) models() (nodes []api.ClusterNode) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, p := range all.byName {
+		model := p.last.model(p.heard)
+		if time.Since(p.heard) > silentAfter {
+			model.State = api.NodeSilent
+		} else {
+			model.Differences = append(model.Differences, p.differences...)
+		}
+		nodes = append(nodes, model)
+	}
+	return nodes
+}
+
+// InStep reports whether the stream has every change that an operator has made on this node.
+func (n *Node) InStep() bool {
+	_, changes, _ := n.changes.progress()
+	return changes == 0 && n.present().state == api.NodeLive
+}
+
+// Warnings says what needs an operator's attention.
+func (n *Node) Warnings() (warnings []string) {
+	if n == nil {
+		return nil
+	}
+	now := n.present()
+	if now.fault != nil {
+		warnings = append(warnings, "the cluster is out of reach, so this node protects by itself and its changes wait: "+now.fault.Error())
+	}
+	for _, list := range slices.Sorted(maps.Keys(now.missing)) {
+		warnings = append(warnings, fmt.Sprintf("the cluster has a newer list %q, which this node cannot load: %s", list, now.missing[list]))
+	}
+	for _, node := range n.peers.models() {
+		for _, difference := range node.Differences {
+			warnings = append(warnings, differenceWarning(node.Name, difference))
+		}
+	}
+	slices.Sort(warnings)
+	n.peers.mu.Lock()
+	defer n.peers.mu.Unlock()
+	if time.Since(n.peers.twinHeard) < silentAfter {
+		warnings = append(warnings, fmt.Sprintf("another process also calls itself node %s; give each its own --node", n.options.Node))
+	}
+	return warnings
+}
