@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 )
@@ -23,9 +24,11 @@ type ID struct {
 	Kind  Kind   `json:"kind"`
 	Scope string `json:"scope"`
 	Key   string `json:"key,omitempty"`
+	// Allow is set for a listing on an allowlist. Nodes may give one name to lists of both actions.
+	Allow bool `json:"allow,omitempty"`
 }
 
-func (id ID) String() string { return string(id.Kind) + " " + id.Scope + " " + id.Key }
+func (id ID) String() string { return fmt.Sprintf("%s %s %s %t", id.Kind, id.Scope, id.Key, id.Allow) }
 
 // Version orders the changes to one thing. The zero value is older than any.
 type Version struct {
@@ -119,7 +122,6 @@ type Subscription struct {
 // Listing sets or removes one entry of a list, which it creates if need be.
 type Listing struct {
 	Removed bool   `json:"removed,omitempty"`
-	Allow   bool   `json:"allow,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Since   Time   `json:"since,omitempty"`
 	End     Time   `json:"end,omitempty"`

@@ -26,8 +26,8 @@ func (l *list) mark() cluster.Record {
 
 func (l *list) listingMark(row *store.ListEntry, removed bool) cluster.Record {
 	mark := cluster.Record{
-		ID: cluster.ID{Kind: cluster.KindListing, Scope: l.Name(), Key: row.Prefix}, Keep: cluster.TimeOf(row.End),
-		Listing: &cluster.Listing{Removed: removed, Allow: l.Allows()},
+		ID: cluster.ID{Kind: cluster.KindListing, Scope: l.Name(), Key: row.Prefix, Allow: l.Allows()}, Keep: cluster.TimeOf(row.End),
+		Listing: &cluster.Listing{Removed: removed},
 	}
 	if !removed {
 		mark.Listing.Reason, mark.Listing.Since, mark.Listing.End = row.Reason, cluster.TimeOf(row.Since), cluster.TimeOf(row.End)
@@ -118,7 +118,7 @@ func (c *Controller) overlayLocked(name string, l list, listings []received) *ov
 	if len(listings) == 0 || l.saved.Subscription.URL != "" || name == flagList || !listName.MatchString(name) {
 		return o
 	}
-	denies := slices.ContainsFunc(listings, func(r received) bool { return !r.Listing.Allow })
+	denies := slices.ContainsFunc(listings, func(r received) bool { return !r.Allow })
 	if l.saved.Version == 0 || denies && l.Allows() {
 		if o.list = c.emptyListLocked(name, !denies); l.saved.Version != 0 {
 			o.events.add(o.event("replaced: another node has made a deny list of this name"))
@@ -127,7 +127,7 @@ func (c *Controller) overlayLocked(name string, l list, listings []received) *ov
 	for i := range listings {
 		theirs := &listings[i]
 		prefix, err := proxy.ParseRange(theirs.Key)
-		if err != nil || prefix.Bits() == 0 || theirs.Listing.Allow != o.Allows() {
+		if err != nil || prefix.Bits() == 0 || theirs.Allow != o.Allows() {
 			continue
 		}
 		was, had := o.Get(prefix)
@@ -202,7 +202,10 @@ func (r *replica) Entries(name string) (_ cluster.Record, _ proxy.List, found bo
 	}
 	// The list includes later listings, which does no harm: every node applies them again.
 	l, exists := r.c.lists.get(name)
-	return *mark, l.List, mark.List.Deleted || exists && l.Allows() == mark.List.Allow
+	if exists && l.Allows() != mark.List.Allow { // a later deny listing has replaced it, and will everywhere
+		l.List = proxy.NewList(name, mark.List.Allow)
+	}
+	return *mark, l.List, exists || mark.List.Deleted
 }
 
 func (r *replica) Wanted() (lists []cluster.Record) {
