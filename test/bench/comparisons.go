@@ -94,5 +94,10 @@ func comparisons() []comparison {
 		{"ban-latency", onOneCore, banLatency{p99Millis: atMost(100)}},
 		{"import", onOneCore, listImport{seconds: under(10)}},
 		{"lists", onOneCore, versus{subject: withList(), baseline: stickler(recipe), load: keepAlive, readings: []reading{cpuPerRequest(atMost(1.05))}}},
+
+		{"cluster", onOneCore, inCluster{site: recipe, load: keepAlive, ratio: atMost(1.05)}},
+		{"cluster-crowd", onOneCore, inCluster{site: site{crowd: 100_000}, load: namedClients, ratio: atMost(1.05)}},
+		{"cluster-bans", onOneCore, clusterLatency{p99Millis: atMost(100)}},
+		{"cluster-catch-up", onOneCore, clusterCatchUp{bans: 100_000}},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"stickler/test/internal/natstest"
 	"stickler/test/testcert"
 )
 
@@ -25,6 +26,8 @@ type proxy struct {
 	site
 	name, address, dir string
 	admin, token       string
+	others             []*proxy          // the rest of its fleet, whose CPU time counts as its own
+	nats               *natstest.Cluster // that joins them
 }
 
 // starter starts a proxy on the proxies' cores, and returns once it answers as its site should.

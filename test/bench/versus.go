@@ -129,8 +129,12 @@ func (v versus) use(ctx context.Context, r *rig, p *proxy, beside *chore) (u usa
 }
 
 func account(p *proxy) (u usage, err error) {
-	if u.machine, _, err = machineTime(); err == nil {
-		u.cpu, err = cpuTime(p.pid)
+	for _, node := range p.nodes() {
+		used, err := cpuTime(node.pid)
+		if u.cpu += used; err != nil {
+			return u, err
+		}
 	}
+	u.machine, _, err = machineTime()
 	return u, err
 }
