@@ -36,8 +36,9 @@ type Change struct {
 	Sessions []Session
 	// Marks are saved, or removed if their JSON is nil.
 	Marks []Mark
-	// KeySalt, if set, replaces the salt of string keys.
-	KeySalt *[16]byte
+	// KeySalt and Membership, if set, replace the saved ones.
+	KeySalt    *[16]byte
+	Membership *Membership
 
 	// Pause, if set, is called between statements, to let other work go first.
 	Pause func()
@@ -57,6 +58,7 @@ func (s *Store) Commit(ctx context.Context, change Change) error {
 		w.writeSessions(ctx, change.Sessions)
 		w.writeMarks(ctx, change.Marks)
 		w.writeKeySalt(ctx, change.KeySalt)
+		w.writeMembership(ctx, change.Membership)
 		if err = w.err; err == nil {
 			pace.Aside(func() { err = tx.Commit() })
 		}

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"fmt"
+	"hash/fnv"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -67,19 +69,28 @@ func (d *doubts) len() int {
 
 // maintain runs audits and compactions, one at a time. Changes flow meanwhile.
 func (s *session) maintain(ctx context.Context) (err error) {
-	for audited := false; err == nil; {
+	for audited, expiries := false, s.expiries(); err == nil; {
 		select {
 		case <-s.auditWanted:
 			err, audited = s.audit(ctx), true
 		case <-time.After(checkInterval):
-			if audited && s.records.Load() > int64(compactionFloor+compactionFactor*s.peers.own().Records) {
-				err = s.compact(ctx)
+			// A change of expiry moves the sliding ends, which the stream has as they were.
+			if now := s.expiries(); audited && (now != expiries || s.records.Load() > int64(compactionFloor+compactionFactor*s.peers.mostRecords())) {
+				expiries, err = now, s.compact(ctx, now)
 			}
 		case <-ctx.Done():
 			return nil
 		}
 	}
 	return err
+}
+
+func (s *session) expiries() string {
+	sum := fnv.New64()
+	for _, table := range s.proxy.Tables() {
+		_, _ = fmt.Fprint(sum, table.Info().Timing.Expire) // a hash never fails
+	}
+	return fmt.Sprint(sum.Sum64())
 }
 
 // audit merges the whole stream, and publishes whatever that lacks. It is how a new node
@@ -91,6 +102,7 @@ func (s *session) audit(ctx context.Context) error {
 		return err
 	}
 	if s.records.Store(0); info.State.Msgs > 0 {
+		s.update(func(now *status) { now.unaudited = int(info.State.Msgs) })
 		err := s.read(ctx, info.State.FirstSeq, func(at *jetstream.MsgMetadata, records int) (more bool) {
 			s.records.Add(int64(records))
 			left := min(info.State.LastSeq-min(at.Sequence.Stream, info.State.LastSeq), at.NumPending)
@@ -134,9 +146,9 @@ func (s *session) publishAside(ctx context.Context, records []Record) error {
 
 // compact publishes this node's whole state, and then purges the messages that it has merged
 // into that. The others audit when they see the purge, and so put back what only they have.
-func (s *session) compact(ctx context.Context) error {
+func (s *session) compact(ctx context.Context, expiries string) error {
 	// JetStream takes one message with this id in an interval, which chooses the node.
-	claim, err := s.js.Publish(ctx, s.subject(compactionLeaf), []byte(s.options.Node), jetstream.WithMsgID("compaction"))
+	claim, err := s.js.Publish(ctx, s.subject(compactionLeaf), []byte(s.options.Node), jetstream.WithMsgID("compaction-"+expiries))
 	if err != nil {
 		return s.explain("compact", err)
 	} else if claim.Duplicate {

@@ -191,8 +191,7 @@ func (l *Ledger) Sweep(now time.Time, expendable func(*Record) bool) (early int)
 	return early
 }
 
-// Unsaved returns copies of the marks that differ from their saved form, and the ids of
-// those that are gone. Give the ids back to MarkUnsaved if they do not reach the disk.
+// Unsaved returns copies of the marks that differ from their saved form, and the ids of those that are gone.
 func (l *Ledger) Unsaved() (marks []Record, gone []ID) {
 	for id := range l.unsaved {
 		if m := l.marks[id]; m != nil {
@@ -201,9 +200,30 @@ func (l *Ledger) Unsaved() (marks []Record, gone []ID) {
 			gone = append(gone, id)
 		}
 	}
-	clear(l.unsaved)
 	return marks, gone
 }
 
-// MarkUnsaved undoes Unsaved for one mark.
-func (l *Ledger) MarkUnsaved(id ID) { l.unsaved[id] = struct{}{} }
+// MarkSaved notes that what Unsaved has returned is on disk. A mark that has changed since stays unsaved.
+func (l *Ledger) MarkSaved(marks []Record, gone []ID) {
+	for i := range marks {
+		if m := l.marks[marks[i].ID]; m != nil && m.Version == marks[i].Version && m.Keep == marks[i].Keep {
+			delete(l.unsaved, m.ID)
+		}
+	}
+	for _, id := range gone {
+		if l.marks[id] == nil {
+			delete(l.unsaved, id)
+		}
+	}
+}
+
+// HasRoomFor reports whether these marks fit. Only those of single entries can be too many.
+func (l *Ledger) HasRoomFor(marks []Record) bool {
+	growth := 0
+	for i := range marks {
+		if m := &marks[i]; (m.Kind == KindEntry || m.Kind == KindListing) && l.marks[m.ID] == nil {
+			growth++
+		}
+	}
+	return growth == 0 || len(l.marks)+growth <= MaxMarks
+}

@@ -22,6 +22,7 @@ import (
 const (
 	listLabel, versionLabel = "list", "version"
 	transferTimeout         = 2 * time.Minute
+	longestListRetry        = time.Minute
 	maxContentBytes         = 2 << 30
 )
 
@@ -100,34 +101,49 @@ func holding(list *Record) func(*jetstream.ObjectInfo) bool {
 	}
 }
 
-// sendLists sends each list that has been replaced or deleted, and removes its former entries.
+// sendLists sends each list that has been replaced or deleted. One that NATS refuses waits, and ends no session.
 func (s *session) sendLists(ctx context.Context) error {
 	return s.lists.drain(ctx, 1, func(ids []ID) error {
-		list, entries, found := s.replica.Entries(ids[0].Scope)
-		if !found {
-			return nil
-		}
-		objects, err := s.objects(ctx)
-		if err == nil && !list.List.Deleted {
-			err = s.upload(ctx, &list, entries)
-		}
-		if err == nil {
-			err = s.publish(ctx, []Record{list})
-		}
-		for _, o := range objects {
-			overwritten := o.Name == s.objectName(&list) && !list.List.Deleted
-			if err == nil && !overwritten && o.Metadata[listLabel] == list.Scope && versionOf(o).Compare(list.Version) < 0 {
-				_ = s.contents.Delete(ctx, o.Name) // it only wastes space, until the list's next change
+		for wait := checkInterval; ; wait = min(2*wait, longestListRetry) {
+			err := s.sendList(ctx, ids[0].Scope)
+			if ctx.Err() != nil {
+				return err
 			}
+			if s.update(func(now *status) { now.unsent = err }); err == nil {
+				return nil
+			}
+			s.lists.wakeWaiters()
+			awaitFor(ctx, s.lists.filled, wait)
 		}
-		return err
 	})
+}
+
+// sendList also removes the list's former entries.
+func (s *session) sendList(ctx context.Context, name string) error {
+	list, entries, found := s.replica.Entries(name)
+	if !found {
+		return nil
+	}
+	objects, err := s.objects(ctx)
+	if err == nil && !list.List.Deleted {
+		err = s.upload(ctx, &list, entries)
+	}
+	if err == nil {
+		err = s.publish(ctx, []Record{list})
+	}
+	for _, o := range objects {
+		overwritten := o.Name == s.objectName(&list) && !list.List.Deleted
+		if err == nil && !overwritten && o.Metadata[listLabel] == name && versionOf(o).Compare(list.Version) < 0 {
+			_ = s.contents.Delete(ctx, o.Name) // it only wastes space, until the list's next change
+		}
+	}
+	return err
 }
 
 func (s *session) objectName(list *Record) string { return list.Scope + "/" + s.options.Node }
 
 func (s *session) upload(ctx context.Context, list *Record, entries proxy.List) error {
-	content := encodeEntries(entries, s.offset())
+	content := encodeEntries(entries, s.Offset())
 	version, _ := json.Marshal(list.Version) // it always encodes
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
@@ -163,39 +179,45 @@ func (s *session) auditContents(ctx context.Context) error {
 
 // loadLists loads the lists that other nodes have replaced. One that fails waits, and is tried again.
 func (s *session) loadLists(ctx context.Context) error {
-	for await(ctx, s.listWanted) {
-		missing := map[string]string{}
+	for wait := checkInterval; ctx.Err() == nil; {
+		missing, unloaded := map[string]string{}, map[string]error{}
 		for _, list := range s.replica.Wanted() {
-			if err := s.load(ctx, &list); err != nil && ctx.Err() == nil {
+			entries, err := s.fetch(ctx, &list)
+			if err != nil {
 				missing[list.Scope] = err.Error()
+			} else {
+				err = s.replica.Load(ctx, list, entries)
+			}
+			if err != nil {
+				unloaded[list.Scope] = err
 			}
 		}
-		if s.update(func(now *status) { now.missing = missing }); len(missing) > 0 && pause(ctx, checkInterval) {
-			s.WantList()
+		if s.update(func(now *status) { now.missing, now.unloaded = missing, unloaded }); len(unloaded) == 0 {
+			wait = checkInterval
+			await(ctx, s.listWanted)
+		} else {
+			awaitFor(ctx, s.listWanted, wait)
+			wait = min(2*wait, longestListRetry)
 		}
 	}
 	return nil
 }
 
-func (s *session) load(ctx context.Context, list *Record) error {
+func (s *session) fetch(ctx context.Context, list *Record) (entries []proxy.ListEntry, err error) {
 	if list.List.Deleted {
-		return s.replica.Load(ctx, *list, nil)
+		return nil, nil
 	}
 	objects, err := s.objects(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	err = errors.New("NATS lacks its entries")
-	for _, o := range objects {
-		if !holding(list)(o) {
-			continue
-		}
-		var entries []proxy.ListEntry
-		if entries, err = s.download(ctx, o); err == nil {
-			return s.replica.Load(ctx, *list, entries)
+	for i := 0; err != nil && i < len(objects); i++ {
+		if holding(list)(objects[i]) {
+			entries, err = s.download(ctx, objects[i])
 		}
 	}
-	return err
+	return entries, err
 }
 
 func (s *session) download(ctx context.Context, o *jetstream.ObjectInfo) ([]proxy.ListEntry, error) {
@@ -223,6 +245,6 @@ func (s *session) download(ctx context.Context, o *jetstream.ObjectInfo) ([]prox
 			return nil, errors.Join(r.err, errors.New("its entries did not arrive whole"))
 		}
 		s.totals.bytesReceived.Add(uint64(len(r.content)))
-		return decodeEntries(r.content, s.offset())
+		return decodeEntries(r.content, s.Offset())
 	}
 }

@@ -24,6 +24,7 @@ import (
 const (
 	requestTimeout = 4 * time.Second
 	retryInterval  = 500 * time.Millisecond
+	longestRetry   = 15 * time.Second
 )
 
 // Replica is this node's state. Its times are by this node's clock.
@@ -45,9 +46,9 @@ type Replica interface {
 	Load(ctx context.Context, list Record, entries []proxy.ListEntry) error
 
 	// Salt returns the salt of string keys, and whether an entry that it has keyed is flagged.
-	Salt() (salt [16]byte, inUse bool)
-	// SetSalt replaces it, and drops the entries that it has keyed.
-	SetSalt([16]byte)
+	Salt() (_ Salt, inUse bool)
+	// SetSalt replaces it. If its Value is another, the entries that the former has keyed are dropped.
+	SetSalt(Salt)
 
 	// Latest returns the highest Version.Time that this node has seen.
 	Latest() int64
@@ -67,6 +68,7 @@ type Node struct {
 	version    string
 	log        *slog.Logger
 	replica    Replica
+	away       bool
 
 	ruleChanged    <-chan struct{}
 	listWanted     signal
@@ -75,7 +77,7 @@ type Node struct {
 	doubts         doubts
 	peers          peers
 	totals         totals
-	clockOffset    atomic.Int64 // how far this node's clock is ahead of NATS's
+	clockOffset    atomic.Int64
 
 	mu         sync.Mutex
 	status     status
@@ -101,24 +103,32 @@ func New(options Options, p *proxy.Proxy, version string, log *slog.Logger) (*No
 	}, nil
 }
 
-// Name returns the node's name.
-func (n *Node) Name() string {
-	if n == nil {
-		return ""
-	}
-	return n.options.Node
+// Away returns a node for one that has been started without its cluster. It is not
+// to be Run: it only lets the changes made meanwhile get their versions, for its return.
+func Away(cluster, node string, p *proxy.Proxy) *Node {
+	p.Share()
+	return &Node{options: Options{Name: cluster, Node: node}, away: true}
 }
 
-// Attach gives the node its state, all of which is in doubt until the stream has been read.
-func (n *Node) Attach(replica Replica) {
+// Name returns the node's name.
+func (n *Node) Name() string { return n.options.Node }
+
+// Cluster returns the name of the node's cluster.
+func (n *Node) Cluster() string { return n.options.Name }
+
+// Attach gives the node its state, all of which is in doubt until the stream has been read, and the Offset that it last had.
+func (n *Node) Attach(replica Replica, offset time.Duration) {
 	n.replica = replica
-	n.doubts.set(replica.Inventory())
+	if n.clockOffset.Store(int64(offset)); !n.away {
+		n.doubts.set(replica.Inventory())
+	}
 }
 
 // Now returns the time by NATS's clock, as far as that is known.
-func (n *Node) Now() time.Time { return time.Now().Add(-n.offset()) }
+func (n *Node) Now() time.Time { return time.Now().Add(-n.Offset()) }
 
-func (n *Node) offset() time.Duration { return time.Duration(n.clockOffset.Load()) }
+// Offset returns how far this node's clock is ahead of NATS's.
+func (n *Node) Offset() time.Duration { return time.Duration(n.clockOffset.Load()) }
 
 // Audit asks for the node's state to be compared with the stream.
 func (n *Node) Audit() { n.auditWanted.raise() }
@@ -144,7 +154,10 @@ func (n *Node) Run(ctx context.Context) {
 			n.endSession(fmt.Errorf("the connection to NATS is lost: %w", err))
 		}
 	}
-	persist(ctx, func() { n.goOffline(ctx, n.stayConnected(ctx)) })
+	n.connection.CustomDialer = dialer{ctx}
+	for more := true; more; more = pause(ctx, retryInterval) {
+		n.goOffline(ctx, n.stayConnected(ctx))
+	}
 }
 
 // stayConnected returns only if the client library gives up, which it does for some errors of a server's.
@@ -163,11 +176,18 @@ func (n *Node) stayConnected(ctx context.Context) error {
 	defer wg.Wait()
 	wg.Go(func() { n.sendCounts(ctx, conn) })
 	wg.Go(func() { n.sendHeartbeats(ctx, conn) })
-	persist(ctx, func() {
-		if n.goOffline(ctx, n.attend(ctx, conn)); conn.IsClosed() {
-			stop()
+	for wait := retryInterval; ; {
+		began := time.Now()
+		opened, err := n.attend(ctx, conn)
+		if !opened || time.Since(began) > longestRetry {
+			wait = retryInterval
 		}
-	})
+		if n.goOffline(ctx, err); conn.IsClosed() || !pause(ctx, wait) {
+			break
+		}
+		wait = min(2*wait, longestRetry) // while sessions open and soon fail, since each costs an audit
+	}
+	stop()
 	return fmt.Errorf("NATS has closed the connection: %w", cmp.Or(conn.LastError(), nats.ErrConnectionClosed))
 }
 
@@ -203,13 +223,6 @@ func (n *Node) noteConnFault(_ *nats.Conn, err error) {
 	n.connFault = err
 }
 
-// persist runs try again and again, until ctx ends.
-func persist(ctx context.Context, try func()) {
-	for try(); pause(ctx, retryInterval); {
-		try()
-	}
-}
-
 // pause reports false if ctx has ended.
 func pause(ctx context.Context, d time.Duration) bool {
 	select {
@@ -238,4 +251,10 @@ func await(ctx context.Context, raised <-chan struct{}) bool {
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
+}
+
+func awaitFor(ctx context.Context, raised <-chan struct{}, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	await(ctx, raised)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"stickler/api"
 )
 
 // How long an answer waits to be able to say that its change has reached the stream.
@@ -95,6 +97,9 @@ type receipt map[*outbox]uint64
 
 // Post queues a thing that has changed on this node.
 func (n *Node) Post(ctx context.Context, id ID) {
+	if n.away {
+		return
+	}
 	o := &n.changes
 	if id.Kind == KindList { // whose entries take long, and must hold up no ban
 		o = &n.lists
@@ -123,7 +128,7 @@ func (n *Node) awaitSent(ctx context.Context, o *outbox, place uint64, patience 
 	for {
 		if sent, _, moved := o.progress(); sent >= place {
 			return true
-		} else if n.offline() || !await(ctx, moved) {
+		} else if now := n.present(); now.state == api.NodeOffline || o == &n.lists && now.unsent != nil || !await(ctx, moved) {
 			return false
 		}
 	}

@@ -35,7 +35,7 @@ type Description struct {
 	Digests map[string][]uint32 `json:"digests"`
 	Banned  int                 `json:"banned"`
 	// Records is about as many as Inventory names, and Changed as TakeChanged would.
-	Records int `json:"-"`
+	Records int `json:"records"`
 	Changed int `json:"-"`
 	// Pending counts what has been merged and is not yet in force.
 	Pending int `json:"-"`
@@ -54,7 +54,7 @@ type heartbeat struct {
 	ClockOffsetMs int64  `json:"clock_offset_ms"`
 	// Busy is set while whole lists are on their way to or from the node.
 	Busy bool `json:"busy,omitempty"`
-	// Missing says why the node cannot load some lists, by their names.
+	// Missing says why the node cannot get some lists from NATS, by their names.
 	Missing map[string]string `json:"missing,omitempty"`
 }
 
@@ -125,10 +125,17 @@ type peers struct {
 	lastAudit time.Time
 }
 
-func (all *peers) own() heartbeat {
+// mostRecords returns the size of the largest state, since a node may lack a table that others have.
+func (all *peers) mostRecords() int {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	return all.ours
+	most := all.ours.Records
+	for _, p := range all.byName {
+		if time.Since(p.heard) < silentAfter {
+			most = max(most, p.last.Records)
+		}
+	}
+	return most
 }
 
 // miss reports whether a node cannot load a list.

@@ -11,12 +11,12 @@ import (
 	"stickler/proxy"
 )
 
-// saltMessage is the salt of the cluster's string keys. The stream's last one holds.
-type saltMessage struct {
-	Salt [16]byte `json:"salt"`
-	// InUse is set once an entry that it has keyed is flagged. Until then a node that
-	// brings flagged entries can have the cluster take its salt, and so keep them.
-	InUse bool `json:"in_use"`
+// Salt is what string keys are hashed with. The stream's last one is the cluster's.
+type Salt struct {
+	Value [16]byte `json:"value"`
+	// Since is from when the cluster has had flagged entries with it, or zero. The salt that was in
+	// use first prevails, so a node that brings flagged entries keeps them if the cluster has none.
+	Since Time `json:"since,omitempty"`
 }
 
 // agreeOnSalt takes the cluster's salt, or gives it this node's. With again, it publishes the salt in any case.
@@ -27,17 +27,20 @@ func (s *session) agreeOnSalt(ctx context.Context, again bool) error {
 	s.saltLock.Lock()
 	defer s.saltLock.Unlock()
 	for {
-		var ours, theirs saltMessage
 		last, err := s.stream.GetLastMsgForSubject(ctx, s.subject(saltLeaf))
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			last = &jetstream.RawStreamMsg{}
 		} else if err != nil {
 			return s.explain("read the salt from", err)
 		}
-		ours.Salt, ours.InUse = s.replica.Salt()
-		if json.Unmarshal(last.Data, &theirs) == nil && (theirs.InUse || !ours.InUse) {
-			if theirs.Salt != ours.Salt {
-				s.replica.SetSalt(theirs.Salt)
+		var theirs Salt
+		published := json.Unmarshal(last.Data, &theirs) == nil
+		ours, inUse := s.replica.Salt()
+		if inUse && ours.Since == 0 && theirs.Since == 0 {
+			ours.Since = TimeOf(s.Now())
+		}
+		if published && !ours.Since.before(theirs.Since) {
+			if s.replica.SetSalt(theirs); theirs.Value != ours.Value {
 				s.Audit()
 			}
 			if ours = theirs; !again {
@@ -47,6 +50,7 @@ func (s *session) agreeOnSalt(ctx context.Context, again bool) error {
 		message, _ := json.Marshal(ours) // it always encodes
 		_, err = s.js.Publish(ctx, s.subject(saltLeaf), message, jetstream.WithExpectLastSequencePerSubject(last.Sequence))
 		if err == nil {
+			s.replica.SetSalt(ours)
 			return nil
 		}
 		// Unless another node was quicker, in which case the next round reads its salt.

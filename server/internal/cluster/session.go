@@ -39,8 +39,8 @@ type session struct {
 	saltLock sync.Mutex
 }
 
-// attend runs one session, and returns why it ended.
-func (n *Node) attend(ctx context.Context, conn *nats.Conn) error {
+// attend runs one session, and returns why it ended or did not open.
+func (n *Node) attend(ctx context.Context, conn *nats.Conn) (opened bool, _ error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	n.mu.Lock()
@@ -48,18 +48,17 @@ func (n *Node) attend(ctx context.Context, conn *nats.Conn) error {
 	fault := n.connFault
 	n.mu.Unlock()
 	if !conn.IsConnected() {
-		return fmt.Errorf("cannot connect to NATS: %w", cmp.Or(fault, nats.ErrNoServers))
+		return false, fmt.Errorf("cannot connect to NATS: %w", cmp.Or(fault, nats.ErrNoServers))
 	}
 	s := &session{Node: n, conn: conn}
 	info, err := s.open(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	s.cursor.Store(info.State.LastSeq)
 	server := conn.ConnectedAddr()
 	n.update(func(now *status) { now.state, now.fault, now.server = api.NodeSyncing, nil, server })
 	n.Audit()
-	n.WantList()
 
 	var wg sync.WaitGroup
 	for _, work := range []func(context.Context) error{s.follow, s.sendChanges, s.sendBans, s.sendLists, s.loadLists, s.maintain} {
@@ -71,7 +70,7 @@ func (n *Node) attend(ctx context.Context, conn *nats.Conn) error {
 		}
 	}
 	wg.Wait()
-	return context.Cause(ctx)
+	return true, context.Cause(ctx)
 }
 
 func (s *session) streamName() string { return "stickler-" + s.options.Name }
@@ -89,7 +88,7 @@ func (s *session) open(ctx context.Context) (info *jetstream.StreamInfo, err err
 		s.stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: s.streamName(), Description: "Stickler's bans, clears, settings and list changes",
 			Subjects: []string{s.subject(recordsLeaf), s.subject(saltLeaf), s.subject(compactionLeaf)},
-			Replicas: replicas, Duplicates: compactionInterval,
+			Replicas: replicas, Duplicates: compactionInterval, MaxConsumers: 4 * maxPeers,
 		})
 	}
 	if err == nil {
@@ -138,7 +137,7 @@ func (s *session) info(ctx context.Context) (*jetstream.StreamInfo, error) {
 		return nil, s.explain("check", err)
 	}
 	if !info.TimeStamp.IsZero() {
-		s.clockOffset.Store(int64(nextOffset(s.offset(), asked, time.Since(asked), info.TimeStamp)))
+		s.clockOffset.Store(int64(nextOffset(s.Offset(), asked, time.Since(asked), info.TimeStamp)))
 	}
 	return info, nil
 }
@@ -157,12 +156,12 @@ func nextOffset(offset time.Duration, asked time.Time, took time.Duration, answe
 
 // check looks for signs that the stream has lost messages since it was as before.
 func (s *session) check(ctx context.Context, before *jetstream.StreamInfo) (*jetstream.StreamInfo, error) {
-	cursor := s.cursor.Load()
+	cursor, auditing := s.cursor.Load(), s.present().unaudited > 0
 	info, err := s.info(ctx)
 	switch {
 	case err != nil:
 		return nil, err
-	case !info.Created.Equal(before.Created) || info.State.LastSeq < max(cursor, before.State.LastSeq):
+	case !info.Created.Equal(before.Created) || info.State.LastSeq < max(cursor, before.State.LastSeq) || auditing && info.State.Msgs == 0:
 		return nil, fmt.Errorf("stream %s has lost messages, or is a new one", s.streamName())
 	case info.State.FirstSeq > max(before.State.FirstSeq, 1) || info.State.NumDeleted > before.State.NumDeleted || leaderOf(info) != leaderOf(before):
 		s.Audit()

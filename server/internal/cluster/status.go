@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -20,7 +19,11 @@ type status struct {
 	replicas int
 	// lag and unaudited count the messages ahead of the follower and of an audit.
 	lag, unaudited int
-	missing        map[string]string // as in a heartbeat; it is replaced, never changed
+	// unsent is why NATS has not taken a list. The maps, which are replaced and never
+	// changed, say why lists are not loaded, and which of them NATS is to blame for.
+	unsent   error
+	unloaded map[string]error
+	missing  map[string]string
 }
 
 type totals struct {
@@ -40,8 +43,6 @@ func (n *Node) present() status {
 	defer n.mu.Unlock()
 	return n.status
 }
-
-func (n *Node) offline() bool { return n.present().state == api.NodeOffline }
 
 // goOffline announces an outage once, and logs each new cause of it.
 func (n *Node) goOffline(ctx context.Context, fault error) {
@@ -84,9 +85,9 @@ func (n *Node) heartbeat() heartbeat {
 	_, changes, _ := n.changes.progress()
 	_, lists, _ := n.lists.progress()
 	return heartbeat{
-		Description: d, Node: n.options.Node, Version: n.version, State: now.state, ClockOffsetMs: n.offset().Milliseconds(),
+		Description: d, Node: n.options.Node, Version: n.version, State: now.state, ClockOffsetMs: n.Offset().Milliseconds(),
 		Backlog: changes + lists + d.Changed + n.doubts.len(), Lag: now.lag + now.unaudited + d.Pending,
-		Busy: lists > 0 || d.Pending > len(now.missing), Missing: now.missing,
+		Busy: lists > 0 && now.unsent == nil || d.Pending > len(now.unloaded), Missing: now.missing,
 	}
 }
 
@@ -129,10 +130,10 @@ func (all *peers) models() (nodes []api.ClusterNode) {
 	return nodes
 }
 
-// InStep reports whether the stream has every change that an operator has made on this node.
-func (n *Node) InStep() bool {
+// Owes reports whether an operator's change on this node may still have to reach the stream.
+func (n *Node) Owes() bool {
 	_, changes, _ := n.changes.progress()
-	return changes == 0 && n.present().state == api.NodeLive
+	return !n.away && (changes > 0 || n.present().state != api.NodeLive)
 }
 
 // Warnings says what needs an operator's attention.
@@ -144,8 +145,11 @@ func (n *Node) Warnings() (warnings []string) {
 	if now.fault != nil {
 		warnings = append(warnings, "the cluster is out of reach, so this node protects by itself and its changes wait: "+now.fault.Error())
 	}
-	for _, list := range slices.Sorted(maps.Keys(now.missing)) {
-		warnings = append(warnings, fmt.Sprintf("the cluster has a newer list %q, which this node cannot load: %s", list, now.missing[list]))
+	if now.unsent != nil {
+		warnings = append(warnings, "a list is in force on this node only, and waits for NATS: "+now.unsent.Error())
+	}
+	for list, err := range now.unloaded {
+		warnings = append(warnings, fmt.Sprintf("the cluster has a newer list %q, which this node cannot load: %v", list, err))
 	}
 	for _, node := range n.peers.models() {
 		for _, difference := range node.Differences {

@@ -29,7 +29,7 @@ type batch[R any] struct {
 // publish returns once the stream has the records.
 func (s *session) publish(ctx context.Context, records []Record) error {
 	const envelope = 1 << 10
-	room, offset := min(batchBytes, int(s.conn.MaxPayload())-envelope), s.offset()
+	room, offset := min(batchBytes, int(s.conn.MaxPayload())-envelope), s.Offset()
 	for len(records) > 0 {
 		b, size := batch[json.RawMessage]{Node: s.options.Node}, 0
 		for i := range records {
@@ -92,6 +92,7 @@ func (s *session) read(ctx context.Context, from uint64, merged func(at *jetstre
 		}
 		more = merged(at, records)
 	}
+	_ = s.stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) // or else it ends when it has been inactive
 	return nil
 }
 
@@ -109,7 +110,7 @@ func (s *session) receive(ctx context.Context, m jetstream.Msg) (int, error) {
 		s.noteUnread(err)
 		return 1, nil
 	}
-	records, offset := b.Records[:0], s.offset()
+	records, offset := b.Records[:0], s.Offset()
 	for i := range b.Records {
 		if r := &b.Records[i]; r.whole() {
 			records = append(records, r.shifted(offset))

@@ -73,11 +73,19 @@ func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.P
 	c.dormant.ends = map[string]map[string]time.Time{}
 	c.lists.byName.Store(&map[string]list{})
 	c.importer.busy, c.client, c.webhook = make(chan struct{}, 1), outbound.NewClient(fetchTimeout), webhook.New()
-	c.hub.Node = node.Name()
+	membership, err := db.Membership(ctx)
+	if err != nil {
+		return nil, err
+	} else if node != nil {
+		c.hub.Node = node.Name()
+	} else if membership.Node != "" {
+		log.Info("this node runs without its cluster; what changes now will reach the others if it returns", "cluster", membership.Cluster)
+		node = cluster.Away(membership.Cluster, membership.Node, p)
+	}
 	if err := c.restore(ctx, allowed); err != nil || node == nil {
 		return c, err
 	}
-	return c, c.join(ctx, node, salt)
+	return c, c.join(ctx, node, membership, salt)
 }
 
 // SaveSessions writes sessions as a store.Change does.

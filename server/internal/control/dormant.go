@@ -10,6 +10,7 @@ import (
 
 	"stickler/api"
 	"stickler/proxy"
+	"stickler/server/internal/cluster"
 	"stickler/store"
 )
 
@@ -129,10 +130,10 @@ func (c *Controller) ClearDormant(ctx context.Context, table string) (int, error
 	if len(removals) == 0 {
 		return 0, nil
 	}
-	if err := c.commitOrRefuseLocked(ctx, store.Change{ClearTables: []string{table}}); err != nil {
+	marks := func() []cluster.Record { return []cluster.Record{{ID: spanID(table, cluster.SpanOf(proxy.Filter{}))}} }
+	events := []api.Event{{Type: api.EventClear, Table: table, Count: uint64(len(removals))}}
+	if err := c.changeLocked(ctx, store.Change{ClearTables: []string{table}}, marks, events, func() { c.dormant.forget(removals) }); err != nil {
 		return 0, err
 	}
-	c.dormant.forget(removals)
-	c.announceLocked(ctx, []api.Event{{Type: api.EventClear, Table: table, Count: uint64(len(removals))}})
 	return len(removals), nil
 }

@@ -79,6 +79,7 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error), wi
 		finish(false)
 		return nil, err
 	}
+	defer c.replica.holdLocked(ctx)()
 	before := c.allSettings()
 	next.Apply()
 	finish(true)
@@ -95,7 +96,6 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error), wi
 		}
 	}
 	_ = c.commitLocked(ctx, change)
-	c.replica.reloadedLocked(ctx)
 	return remarks, nil
 }
 

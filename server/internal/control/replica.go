@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,15 +22,18 @@ type replica struct {
 	c    *Controller
 	node *cluster.Node
 
-	// mu is taken after the Controller's, and never held while the disk works.
+	// These are guarded by the Controller's mu.
+	savedMembership store.Membership
+	savedSalt       [16]byte
+
+	// mu is taken after the Controller's, and only a reload holds it while the disk works.
 	// A thing and its mark change together under it.
-	mu          sync.Mutex
-	ledger      *cluster.Ledger
-	pending     map[cluster.ID]received // settings, lists and listings
-	salt        [16]byte
-	saltUnsaved bool
-	lastSweep   time.Time
-	arrived     chan struct{} // has a value if pending may have more
+	mu        sync.Mutex
+	ledger    *cluster.Ledger
+	pending   map[cluster.ID]received // settings, lists and listings
+	salt      cluster.Salt
+	lastSweep time.Time
+	arrived   chan struct{} // has a value if pending may have more
 
 	// These are read without mu, which a large clear can hold for long.
 	latest, lastReset atomic.Int64 // the Ledger's Latest, and when it last rose, in Unix milliseconds
@@ -57,8 +59,14 @@ func (r *replica) unlock() {
 }
 
 // join makes a Controller, whose state has been restored, a node's replica.
-func (c *Controller) join(ctx context.Context, node *cluster.Node, salt [16]byte) error {
-	r := &replica{c: c, node: node, ledger: cluster.NewLedger(node.Name()), pending: map[cluster.ID]received{}, salt: salt, arrived: make(chan struct{}, 1)}
+func (c *Controller) join(ctx context.Context, node *cluster.Node, saved store.Membership, salt [16]byte) error {
+	r := &replica{
+		c: c, node: node, savedMembership: saved, savedSalt: salt, salt: cluster.Salt{Value: salt},
+		ledger: cluster.NewLedger(node.Name()), pending: map[cluster.ID]received{}, arrived: make(chan struct{}, 1),
+	}
+	if saved.Cluster == node.Cluster() {
+		r.salt.Since = cluster.TimeOf(saved.SaltSince)
+	}
 	err := c.db.Marks(ctx, func(saved store.Mark) error {
 		var mark cluster.Record
 		if err := json.Unmarshal(saved.JSON, &mark); err != nil {
@@ -71,14 +79,15 @@ func (c *Controller) join(ctx context.Context, node *cluster.Node, salt [16]byte
 		return err
 	}
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.replica = r
 	r.lock()
 	r.bringSettingsLocked()
 	r.bringListsLocked()
 	r.unlock()
 	r.followSettingsLocked(ctx)
-	c.mu.Unlock()
-	node.Attach(r)
+	node.Attach(r, saved.ClockOffset)
+	_ = r.saveLocked(ctx) // a full disk must not keep the bans from being enforced; the health records it
 	return nil
 }
 
@@ -105,7 +114,7 @@ func (r *replica) begin(ctx context.Context, change *store.Change, marks func() 
 	}
 	d := draft{r, marks()}
 	r.lock()
-	if r.ledger.Len()+len(d.marks) > cluster.MaxMarks {
+	if !r.ledger.HasRoomFor(d.marks) {
 		r.unlock()
 		return d, Errorf(Conflict, "", "nothing was changed, because the cluster remembers at most %d changes to single entries; "+
 			"import a list instead, or clear a range or a whole table", cluster.MaxMarks)
@@ -153,82 +162,6 @@ func markRows(marks []cluster.Record) []store.Mark {
 		rows[i].JSON, _ = json.Marshal(&marks[i]) // a Record holds nothing that cannot be encoded
 	}
 	return rows
-}
-
-const markSweepInterval = time.Minute
-
-// saveLocked writes the marks that are unsaved, and with them every unsaved entry. A clear's mark
-// must not reach the disk first: after a crash, the ban that it has cleared would pass for a newer one.
-func (r *replica) saveLocked(ctx context.Context) error {
-	if r == nil {
-		return nil
-	}
-	r.lock()
-	r.notePardonsLocked()
-	if time.Since(r.lastSweep) > markSweepInterval {
-		r.sweepLocked()
-	}
-	marks, gone := r.ledger.Unsaved()
-	var change store.Change
-	if r.saltUnsaved {
-		change.KeySalt, r.saltUnsaved = new(r.salt), false
-	}
-	r.unlock()
-	if change.Marks = markRows(marks); len(marks)+len(gone) == 0 && change.KeySalt == nil {
-		return nil
-	}
-	for _, id := range gone {
-		change.Marks = append(change.Marks, store.Mark{ID: id.String()})
-	}
-	for i := range marks {
-		gone = append(gone, marks[i].ID)
-		r.c.dropDormantLocked(r.dormantUnder(&marks[i]), false)
-	}
-	change.Entries = append(change.Entries, r.c.unsavedDormant...)
-	var saved []func()
-	for _, table := range r.c.proxy.Tables() {
-		records := table.Unsaved(math.MaxInt)
-		change.Entries, saved = append(change.Entries, toRows(table, records)...), append(saved, func() { table.MarkSaved(records) })
-	}
-	if err := r.c.commitLocked(ctx, change); err != nil {
-		r.lock()
-		defer r.unlock()
-		for _, id := range gone {
-			r.ledger.MarkUnsaved(id)
-		}
-		r.saltUnsaved = r.saltUnsaved || change.KeySalt != nil
-		return err
-	}
-	r.c.unsavedDormant = nil
-	for _, markSaved := range saved {
-		markSaved()
-	}
-	return nil
-}
-
-// dormantUnder returns a removal for each dormant entry that a mark replaces.
-func (r *replica) dormantUnder(mark *cluster.Record) []store.Entry {
-	if entry := (store.Entry{Table: mark.Scope, Key: mark.Key}); mark.Kind == cluster.KindEntry && r.c.dormant.take(&entry) {
-		return []store.Entry{entry}
-	} else if span, _ := cluster.ParseSpan(mark.Key); mark.Kind == cluster.KindClear {
-		return r.c.dormant.removals(mark.Scope, span.Filter())
-	}
-	return nil
-}
-
-func (r *replica) sweepLocked() {
-	tables, inStep := r.c.tablesByName(), r.node.InStep()
-	r.lastSweep = time.Now()
-	early := r.ledger.Sweep(r.node.Now(), func(mark *cluster.Record) bool {
-		if table := tables[mark.Scope]; mark.Kind == cluster.KindEntry && table != nil {
-			flag, _ := table.Shared().Flag(mark.Key)
-			return inStep && flag.GPC0 == 0
-		}
-		return inStep && (mark.Kind == cluster.KindEntry || mark.Kind == cluster.KindListing && mark.Listing.Removed)
-	})
-	if early > 0 {
-		r.c.log.Warn("the oldest clears are forgotten to make room, so a node that has been away since could bring back what they cleared", "count", early)
-	}
 }
 
 // run commits and applies what other nodes have done to settings and listings, until ctx ends.
@@ -286,7 +219,7 @@ func (r *replica) noteLoss(events *digest, ours, theirs *cluster.Record, about a
 	}
 	r.superseded.Add(1)
 	about.Type, about.Node, about.Actor = api.EventSuperseded, theirs.Version.Node, theirs.Actor
-	about.Reason = "a change made on this node has lost to a later one, which was made without seeing it"
+	about.Reason = "a change made on this node has lost to one that was made without seeing it"
 	events.add(about)
 }
 

@@ -14,6 +14,10 @@ func entryID(table *proxy.Table, key string) cluster.ID {
 	return cluster.ID{Kind: cluster.KindEntry, Scope: table.Name(), Key: key}
 }
 
+func spanID(table string, span cluster.Span) cluster.ID {
+	return cluster.ID{Kind: cluster.KindClear, Scope: table, Key: span.String()}
+}
+
 // flagOf returns nil unless id is that of a flagged entry.
 func flagOf(table *proxy.Table, id cluster.ID) *cluster.Flag {
 	if table == nil || id.Kind != cluster.KindEntry {
@@ -68,7 +72,7 @@ func clearMarks(table *proxy.Table, f proxy.Filter) []cluster.Record {
 	} else if named == nil {
 		f.Flagged = new(true)
 		flagged, _ := table.Records(f)
-		return []cluster.Record{{ID: cluster.ID{Kind: cluster.KindClear, Scope: table.Name(), Key: span.String()}, Keep: lastEnd(flagged...)}}
+		return []cluster.Record{{ID: spanID(table.Name(), span), Keep: lastEnd(flagged...)}}
 	} else if f.Range != "" {
 		named = nil
 	}
@@ -105,7 +109,7 @@ func (r *replica) TakeChanged(limit int) (ids []cluster.ID) {
 func (r *replica) notePardonsLocked() {
 	for _, table := range r.c.proxy.Tables() {
 		for key, end := range table.Shared().TakePardoned() {
-			if r.ledger.Len() < cluster.MaxMarks {
+			if r.ledger.Len() < cluster.MaxMarks/2 { // clients must not use up the operators' room
 				r.node.Post(context.Background(), r.ledger.Put(r.ledger.Step(entryID(table, key), cluster.TimeOf(end), r.node.Now()), false).ID)
 			}
 		}
@@ -147,7 +151,7 @@ func (m *merge) makeWay(table *proxy.Table, before *proxy.Record, ours, mark *cl
 		return false
 	}
 	presets := flag != nil && flag.Source == proxy.SourceAdmin
-	if presets || flag == nil && before.Source == proxy.SourceAdmin {
+	if presets || before.Source == proxy.SourceAdmin {
 		m.noteLoss(&m.events, ours, mark, api.Event{Table: table.Name(), Key: before.Key})
 	}
 	return (!presets || before.GPC0 > 0) && table.Shared().Clear(before.Key) // a first preset keeps the counters
@@ -227,20 +231,21 @@ func (r *replica) ResetSince(table string, seen int64) func(key string) bool {
 	}
 }
 
-func (r *replica) Salt() (salt [16]byte, inUse bool) {
+func (r *replica) Salt() (_ cluster.Salt, inUse bool) {
 	r.lock()
 	defer r.unlock()
 	return r.salt, slices.ContainsFunc(r.c.proxy.Tables(), func(t *proxy.Table) bool { return t.Hashed() && t.Stats().Flagged > 0 })
 }
 
-func (r *replica) SetSalt(salt [16]byte) {
+func (r *replica) SetSalt(salt cluster.Salt) {
 	const why = "the cluster keys strings with another salt, so this entry could match no client"
 	var events digest
 	r.lock()
-	r.salt, r.saltUnsaved = salt, true
-	r.c.proxy.SetKeySalt(salt)
+	same := salt.Value == r.salt.Value
+	r.salt = salt
+	r.c.proxy.SetKeySalt(salt.Value)
 	for _, table := range r.c.proxy.Tables() {
-		if !table.Hashed() {
+		if same || !table.Hashed() {
 			continue
 		}
 		if flagged := table.Stats().Flagged; flagged > 0 {

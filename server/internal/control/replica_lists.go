@@ -294,6 +294,11 @@ func (r *replica) switchListLocked(ctx context.Context, theirs *cluster.Record, 
 		for _, dropped := range r.dropListingsLocked(r.acceptLocked(theirs)) {
 			r.noteLoss(&o.events, dropped, theirs, api.Event{List: theirs.Scope, Key: dropped.Key})
 		}
+		for i := range later {
+			if later[i].Allow != o.Allows() || o.saved.Subscription.URL != "" { // so it has no effect
+				r.noteLoss(&o.events, &later[i].Record, theirs, api.Event{List: theirs.Scope, Key: later[i].Key})
+			}
+		}
 	})
 	if err == nil {
 		r.announce(from, &o.events)

@@ -79,11 +79,3 @@ func (r *replica) applySettingLocked(ctx context.Context, theirs *received) {
 	}
 	r.announce(theirs.from, &events)
 }
-
-// reloadedLocked fills the tables that a config has added, and applies the overrides of its values.
-func (r *replica) reloadedLocked(ctx context.Context) {
-	if r != nil {
-		r.followSettingsLocked(ctx)
-		r.node.Audit()
-	}
-}

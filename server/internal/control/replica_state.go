@@ -46,9 +46,9 @@ func (r *replica) currentLocked(id cluster.ID) *cluster.Record {
 }
 
 func (r *replica) Records(ids []cluster.ID) (records []cluster.Record) {
-	tables := r.c.tablesByName()
 	r.lock()
 	defer r.unlock()
+	tables := r.c.tablesByName()
 	for _, id := range ids {
 		current := r.currentLocked(id)
 		if flag := flagOf(tables[id.Scope], id); flag != nil {
@@ -65,8 +65,8 @@ func (r *replica) Records(ids []cluster.ID) (records []cluster.Record) {
 }
 
 func (r *replica) Merge(from string, records []cluster.Record) (covered []cluster.ID) {
-	m := merge{replica: r, tables: r.c.tablesByName(), now: r.node.Now()}
 	r.lock()
+	m := merge{replica: r, tables: r.c.tablesByName(), now: r.node.Now()}
 	r.notePardonsLocked()
 	for i := range records {
 		theirs, whole := &records[i], false
