@@ -71,7 +71,7 @@ func (l *Link) Mend() error {
 	l.Cut()
 	l.swallowing.Store(false)
 	for i, p := range l.ports {
-		listener, err := net.Listen("tcp", p.address)
+		listener, err := p.listen()
 		if err != nil {
 			return fmt.Errorf("open a link: %w", err)
 		}

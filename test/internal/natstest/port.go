@@ -1,9 +1,12 @@
 package natstest
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"syscall"
+	"time"
 )
 
 // The system hands out ports above this range, so no outgoing connection and
@@ -30,6 +33,17 @@ func claimPort() (p port, err error) {
 		p.release()
 	}
 	return port{}, fmt.Errorf("find a free port: %w", err)
+}
+
+// listen waits out a listener that has just been closed. A child process that
+// was forked at that moment holds a copy of it until its exec.
+func (p port) listen() (net.Listener, error) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		listener, err := net.Listen("tcp", p.address)
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			return listener, err
+		}
+	}
 }
 
 func (p port) release() { p.claim.Close() }
