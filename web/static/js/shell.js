@@ -1,12 +1,13 @@
 // The frame around the views: navigation, the state of the link, and the choice of view.
 
-import { form, h } from "./core/dom.js";
+import { form, h, visible } from "./core/dom.js";
 import { isRange, keyOf } from "./core/keys.js";
 import { patch } from "./core/patch.js";
 import { recall, remember } from "./core/prefs.js";
 import { clientHref, currentRoute, rangeHref } from "./core/route.js";
 import { switchTheme } from "./core/theme.js";
 import { alertsOf } from "./parts/alerts.js";
+import { nodeLine, noteWaitingChanges } from "./parts/cluster.js";
 import { ask } from "./parts/dialog.js";
 import { toastFailure } from "./parts/toast.js";
 import { brand, button, empty, field, icon, nameInput } from "./parts/widgets.js";
@@ -41,6 +42,7 @@ const LINK_LABELS = { connecting: "Connecting", up: "Live", down: "Offline" };
  */
 export function shell(live, signal, signOut) {
   const nav = h("nav", { "aria-label": "Views" });
+  const node = h("p", { id: "node" });
   const link = h("span", { id: "link", role: "status" });
   const alerts = h("div", { id: "alerts", role: "alert" });
   const main = h("main", { tabindex: -1 });
@@ -52,7 +54,9 @@ export function shell(live, signal, signOut) {
     const found = VIEWS.find(({ name }) => name === route.name);
     view.abort();
     view = new AbortController();
-    document.title = `${found?.title ?? "Not found"} · Stickler`;
+    document.title = [found?.title ?? "Not found", visible(live.status?.cluster?.node ?? ""), "Stickler"]
+      .filter(Boolean)
+      .join(" · ");
     patch(
       nav,
       VIEWS.filter((each) => !each.unlisted).map((each) =>
@@ -67,11 +71,13 @@ export function shell(live, signal, signOut) {
   function draw() {
     link.className = live.link;
     patch(link, LINK_LABELS[live.link]);
+    patch(node, live.status?.cluster && nodeLine(live.status.cluster));
     patch(alerts, alertsOf(live));
     // A reload may bring another config, and views build their controls from it.
     const tables = live.tables.map((table) => [table.name, table.type, table.stores, table.ban_at > 0]);
     const shape = JSON.stringify([
       Boolean(live.status),
+      live.status?.cluster?.node,
       tables,
       live.thresholds.map(({ id, operator }) => id + operator),
     ]);
@@ -88,6 +94,7 @@ export function shell(live, signal, signOut) {
   addEventListener("hashchange", navigate, { signal });
   signal.addEventListener("abort", () => view.abort());
   live.on("tick", signal, draw);
+  noteWaitingChanges(live, signal);
   draw();
 
   const tools = h(
@@ -100,7 +107,7 @@ export function shell(live, signal, signOut) {
     button("Sign out", signOut, "quiet"),
   );
   const skip = button("Skip to content", () => main.focus(), "skip");
-  return h("div", "", skip, h("header", "top", h("div", "", brand(), nav, tools)), alerts, main);
+  return h("div", "", skip, h("header", "top", h("div", "", brand(), nav, tools), node), alerts, main);
 }
 
 /**

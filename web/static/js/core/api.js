@@ -11,6 +11,9 @@ const IMPORT_PATIENCE_MS = 15 * 60_000;
 /** Announces "ended" when the server no longer knows the cookie. */
 export const session = new EventTarget();
 
+/** Announces "waiting" when a change is in force on this node, but has not reached its cluster. */
+export const replication = new EventTarget();
+
 /** A failed call. Its status is 0 if no answer came. */
 export class Problem extends Error {
   /**
@@ -68,6 +71,7 @@ export async function call(method, route, { query = {}, body, token, patient } =
     throw new Problem(0, "Stickler does not answer. Check that it is running and that you can reach it.");
   });
   setClock(response.headers.get("Date"), sent);
+  if (response.headers.get("Stickler-Replicated") === "false") replication.dispatchEvent(new Event("waiting"));
   const answer = await response.json().catch(() => undefined);
   if (response.ok && (answer || response.status === 204)) return answer;
   if (response.status === 401 && route !== "session") session.dispatchEvent(new Event("ended"));

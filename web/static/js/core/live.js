@@ -21,7 +21,7 @@ const TRAFFIC_KEPT = 610;
 const REPLAYED_SECONDS = 10;
 /** Events are drawn in batches this far apart. */
 const BATCH_MS = 250;
-const SERVER_CHANGES = ["threshold", "dry_run", "setting", "backend", "reload"];
+const SERVER_CHANGES = ["threshold", "dry_run", "setting", "backend", "reload", "cluster"];
 
 const readServer = () =>
   Promise.all([

@@ -32,7 +32,7 @@
  *   host?: string, path?: string, user_agent?: string, setting?: string, old?: string, new?: string,
  *   backend?: string, server?: string, healthy?: boolean, passed?: number, denied?: number, rejected?: number,
  *   failed?: number, banned?: number, open_connections?: number, list?: string, offence?: number,
- *   would_deny?: number}} ServerEvent
+ *   would_deny?: number, node?: string}} ServerEvent
  */
 
 /**
@@ -60,10 +60,17 @@
  *   dormant: {table: string, count: number}[]}} Storage
  * @typedef {{version: string, started_at: string, listeners: {frontend: string, address: string}[],
  *   totals: Record<string, number>, storage: Storage, warnings: string[], dry_run: boolean,
- *   import?: ImportProgress}} Status
+ *   import?: ImportProgress, cluster?: Cluster}} Status
  * @typedef {{count: number, durable: boolean, warnings?: string[]}} Outcome
  * @typedef {{enabled: boolean, url?: string, secret?: string, queued: number, delivered: number, dropped: number,
  *   error?: string}} Webhook
+ */
+
+/**
+ * @typedef {{name: string, version: string, state: string, seen_at: string, banned: number, backlog: number,
+ *   lag: number, clock_offset_ms: number, differences: string[]}} ClusterNode
+ * @typedef {{name: string, node: string, state: string, error?: string, server?: string, replicas: number,
+ *   backlog: number, lag: number, nodes: ClusterNode[]}} Cluster
  */
 
 /**

@@ -196,7 +196,12 @@ export function chartPanel({ live, signal }) {
   );
   live.on("tick", signal, draw);
   draw();
-  const section = panel("Traffic per second", [legend, ranges], plot, spoken);
+  const section = panel(
+    `Traffic per second${live.status?.cluster ? " on this node" : ""}`,
+    [legend, ranges],
+    plot,
+    spoken,
+  );
   section.classList.add("traffic");
   return section;
 }

@@ -160,6 +160,18 @@ function wordsFor(e) {
       const outcome = e.healthy ? { subject: "Config reloaded" } : { subject: "Config refused", tone: "warn" };
       return { label: "Reload", ...outcome, summary: !e.healthy && "the old one still serves", details: byWhom(e) };
     }
+    case "superseded": {
+      const summary = h("span", "", "this node's change was superseded by one on ", foreign(e.node));
+      return {
+        label: "Conflict",
+        tone: "warn",
+        subject: foreign(e.setting),
+        summary,
+        details: byWhom(e),
+      };
+    }
+    case "cluster":
+      return { label: "Cluster", tone: e.healthy ? "good" : "warn", summary: foreign(e.reason) };
     case "gap":
       return {
         label: "Gap",
@@ -167,7 +179,7 @@ function wordsFor(e) {
         summary: "stored events are filled in from the history",
       };
     default: {
-      const { seq, time, type, key, table, ...fields } = e;
+      const { seq, time, type, key, table, node, ...fields } = e;
       const text = (/** @type {unknown} */ value) => (typeof value === "string" ? value : JSON.stringify(value));
       const details = Object.entries(fields).map(([name, value]) => foreign(`${name}: ${text(value)}`));
       return { label: type, subject: key ? undefined : "", details };
@@ -198,6 +210,7 @@ export function eventRow(event, { dated, withTable }) {
       words.summary && h("span", "muted", words.summary),
       event.list && event.type !== "list" && h("span", "muted", onList, listLink(event.list)),
       withTable && event.table && h("span", "muted", `in ${event.table}`),
+      event.node && event.type !== "superseded" && h("span", "muted", "on ", foreign(event.node)),
     ),
     details.length > 0 && h("div", "details", details),
   );

@@ -24,6 +24,8 @@ const KINDS = [
   { label: "Changes", passes: ({ actor }) => actor !== undefined },
   { label: "Backends", passes: ({ type }) => type === "backend" },
 ];
+/** @type {typeof KINDS} */
+const CLUSTER_KINDS = [{ label: "Cluster", passes: ({ type }) => type === "cluster" || type === "superseded" }];
 
 /**
  * @param {FeedEvent} event
@@ -39,7 +41,8 @@ export function feedPanel({ live, signal }) {
   const list = h("div", { id: "feed", class: "scroll", tabindex: 0, role: "group", "aria-label": "Latest events" });
   const waiting = h("span", "muted");
   const isAimedAt = watchAim(list);
-  let kind = KINDS[0];
+  const offered = live.status?.cluster ? [...KINDS, ...CLUSTER_KINDS] : KINDS;
+  let kind = offered[0];
   let text = "";
   let paused = false;
   let events = live.recent.list();
@@ -86,10 +89,10 @@ export function feedPanel({ live, signal }) {
   });
   const kinds = select(
     "Kind of event",
-    KINDS.map(({ label }) => [label, label]),
+    offered.map(({ label }) => [label, label]),
     "",
     (value) => {
-      kind = KINDS.find(({ label }) => label === value);
+      kind = offered.find(({ label }) => label === value);
       draw();
     },
   );

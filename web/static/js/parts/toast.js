@@ -9,7 +9,7 @@ const MAX_SHOWN = 3;
 const MAX_WARNINGS = 3;
 
 /**
- * A failure or a warning stays until it is dismissed.
+ * A failure or a warning stays until it is dismissed, which the returned function also does.
  * @param {string} text
  * @param {{failed?: boolean, warnings?: string[], undo?: () => void}} [options]
  */
@@ -33,6 +33,7 @@ export function toast(text, { failed, warnings = [], undo } = {}) {
   if (toasts.childElementCount > MAX_SHOWN) toasts.firstElementChild?.remove();
   const expire = () => (element.matches(":hover, :focus-within") ? setTimeout(expire, 1000) : dismiss());
   if (!tone) setTimeout(expire, SHOWN_MS);
+  return dismiss;
 }
 
 /** @param {unknown} error */

@@ -153,6 +153,20 @@ export const facts = (pairs) =>
   );
 
 /**
+ * @param {string[]} labels
+ * @param {number} firstNumeric The columns from this one on hold numbers.
+ * @param {Child[][]} rows
+ */
+export function grid(labels, firstNumeric, rows) {
+  const align = (/** @type {number} */ i) => (i >= firstNumeric ? "numeric" : "");
+  const head = labels.map((label, i) => h("th", align(i), label));
+  const cell = (/** @type {Child} */ child, /** @type {number} */ i) =>
+    h("td", { class: align(i), "data-label": labels[i] }, child);
+  const body = rows.map((cells) => h("tr", "", cells.map(cell)));
+  return h("table", "cards", h("thead", "", h("tr", "", head)), h("tbody", "", body));
+}
+
+/**
  * @param {number} share From 0 to 1.
  * @param {string} tone
  */

@@ -1,4 +1,4 @@
-// Backends, storage, tables, the webhook and the process.
+// The cluster, backends, storage, tables, the webhook and the process.
 
 import { get } from "../core/api.js";
 import { now } from "../core/clock.js";
@@ -7,27 +7,13 @@ import { ago, entries, number, span } from "../core/format.js";
 import { patch } from "../core/patch.js";
 import { Poll } from "../core/poll.js";
 import { counterLabel, holdsFlags } from "../core/tables.js";
+import { clusterPanel } from "../parts/cluster.js";
 import { askToReload } from "../parts/reload.js";
 import { webhookPanel } from "../parts/webhook.js";
-import { button, empty, facts, gauge, heading, noTables, panel, problem, tag } from "../parts/widgets.js";
+import { button, empty, facts, gauge, grid, heading, noTables, panel, problem, tag } from "../parts/widgets.js";
 
-/** @import {Child} from "../core/dom.js" */
 /** @import {Context} from "../core/route.js" */
 /** @import {Backend, Origin, Status, Storage, Table, Webhook} from "../core/types.js" */
-
-/**
- * @param {string[]} labels
- * @param {number} firstNumeric The columns from this one on hold numbers.
- * @param {Child[][]} rows
- */
-function grid(labels, firstNumeric, rows) {
-  const align = (/** @type {number} */ i) => (i >= firstNumeric ? "numeric" : "");
-  const head = labels.map((label, i) => h("th", align(i), label));
-  const cell = (/** @type {Child} */ child, /** @type {number} */ i) =>
-    h("td", { class: align(i), "data-label": labels[i] }, child);
-  const body = rows.map((cells) => h("tr", "", cells.map(cell)));
-  return h("table", "cards", h("thead", "", h("tr", "", head)), h("tbody", "", body));
-}
 
 /** @param {Origin} server */
 function stateOf({ state, weight }) {
@@ -152,6 +138,7 @@ export function healthView({ live, signal }) {
         `Stickler ${status.version}, up for ${span(now() - Date.parse(status.started_at))}.`,
         live.canWrite && button("Reload the config…", () => askToReload(live)),
       ),
+      status.cluster && clusterPanel(status.cluster),
       h(
         "div",
         "stack",

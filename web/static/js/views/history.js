@@ -92,6 +92,9 @@ export function historyView({ live, route, signal }) {
     pager.reset();
     reload();
   };
+  const types = audit ? [...TYPES] : [...TYPES, ...UNAUDITED_TYPES];
+  if (live.status?.cluster) types.push(["superseded", "Conflicts"]);
+  if (live.status?.cluster && !audit) types.push(["cluster", "Cluster"]);
   const toolbar = h(
     "header",
     "toolbar",
@@ -102,7 +105,7 @@ export function historyView({ live, route, signal }) {
       onChange: setter("q"),
     }),
     searchBox({ label: "Client", value: filter.key, signal, onChange: setter("key") }),
-    select("Type of event", audit ? TYPES : [...TYPES, ...UNAUDITED_TYPES], filter.type, setter("type")),
+    select("Type of event", types, filter.type, setter("type")),
     select("Time", HOURS, filter.hours, setter("hours")),
   );
   // A search for text reads the whole history, so a flood of bans must not repeat it.
