@@ -55,11 +55,11 @@ func (f *remoteFlags) connect() (*remote, error) {
 		}
 	}
 	r.Client, err = api.NewClient(base,
-		api.WithHTTPClient(&http.Client{Transport: &http.Transport{
+		api.WithHTTPClient(&notingClient{client: &http.Client{Transport: &http.Transport{
 			// No limit covers a whole call, since a file may be large. An answer may have to wait for a fetch and an import.
 			DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext, TLSClientConfig: r.tls, TLSHandshakeTimeout: 10 * time.Second,
 			ResponseHeaderTimeout: 3 * time.Minute, ExpectContinueTimeout: time.Second,
-		}}),
+		}}}),
 		api.WithRequestEditorFn(func(_ context.Context, request *http.Request) error {
 			maps.Copy(request.Header, r.header)
 			return nil

@@ -42,6 +42,9 @@ func (c *statusCommand) Run(ctx context.Context) error {
 		err = printJSON(all)
 	} else {
 		printStatus(r.url, all.Status)
+		if all.Cluster != nil {
+			printNodes(all.Cluster)
+		}
 		printTables(all.Tables)
 		listsGrid(all.Lists...).printApart()
 		printBackends(all.Backends)
@@ -61,6 +64,11 @@ func printStatus(url string, s api.Status) {
 	for _, l := range s.Listeners {
 		g.add("Listening", fmt.Sprintf("%s (%s)", l.Address, l.Frontend))
 	}
+	here := ""
+	if s.Cluster != nil {
+		g.add("Cluster", describeCluster(s.Cluster))
+		here = ", on this node"
+	}
 	g.add("Banned", t.Banned)
 	if s.DryRun || t.WouldDeny > 0 {
 		g.add("Dry run", fmt.Sprintf("%d requests and connections would have been refused%s", t.WouldDeny, map[bool]string{true: "; --dry-run is on"}[s.DryRun]))
@@ -68,8 +76,8 @@ func printStatus(url string, s api.Status) {
 	if s.Import != nil {
 		g.add("Importing", describeProgress(s.Import))
 	}
-	g.add("Requests", fmt.Sprintf("%d passed, %d denied, %d invalid, %d failed", t.Passed, t.Denied, t.Invalid, t.Failed))
-	g.add("Connections", fmt.Sprintf("%d open of %d, %d accepted, %d rejected, %d shed", t.OpenConnections, t.MaxConnections, t.Accepted, t.Rejected, t.Shed))
+	g.add("Requests", fmt.Sprintf("%d passed, %d denied, %d invalid, %d failed%s", t.Passed, t.Denied, t.Invalid, t.Failed, here))
+	g.add("Connections", fmt.Sprintf("%d open of %d, %d accepted, %d rejected, %d shed%s", t.OpenConnections, t.MaxConnections, t.Accepted, t.Rejected, t.Shed, here))
 	if k := s.KernelReject; k.State == api.KernelOn || k.State == api.KernelFailing {
 		g.add("Kernel", describeKernel(k))
 	}

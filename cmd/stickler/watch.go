@@ -105,7 +105,9 @@ func subject(e api.Event) string {
 		return strings.TrimSpace(e.Table + " " + e.Setting)
 	case e.Server != "":
 		return e.Backend + "/" + e.Server
-	case e.Type == api.EventListChange:
+	case e.Type == api.EventCluster:
+		return map[bool]string{true: "healthy", false: "unhealthy"}[value(e.Healthy)]
+	case e.Type == api.EventListChange, e.Type == api.EventSuperseded && e.Count == 0:
 		return e.List
 	case e.Type == api.EventDeny || e.Type == api.EventReject || e.Type == api.EventWouldDeny:
 		return "other clients"
@@ -146,6 +148,8 @@ func describe(e api.Event) string {
 	add(is(api.EventBackend), "%s", map[bool]string{true: "up", false: "down"}[value(e.Healthy)])
 	add(is(api.EventTraffic), "%d passed, %d denied, %d rejected, %d banned", value(e.Passed), value(e.Denied), value(e.Rejected), value(e.Banned))
 	add(is(api.EventGap), "%s events were missed", cmp.Or(strings.TrimLeft(fmt.Sprint(e.Count), "0"), "some"))
+	add(is(api.EventSuperseded), "lost to a change on node %s", e.Node)
+	add(e.Node != "" && !is(api.EventSuperseded), "on node %s", e.Node)
 	add(e.Actor != "", "by %s", e.Actor)
 	add(e.Reason != "" && e.Counter == "", "%s", e.Reason)
 	return strings.Join(parts, ", ")
