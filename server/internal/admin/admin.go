@@ -52,7 +52,7 @@ type routes struct {
 func New(config Config) (handler http.Handler, closeFeeds func()) {
 	a := &routes{Config: config, started: time.Now().UTC().Truncate(time.Second)}
 	a.subscribers.open = map[*http.Request]context.CancelCauseFunc{}
-	a.metrics = metrics.Handler(metrics.Sources{Version: a.Version, Proxy: a.Proxy, Control: a.Control, Kernel: a.Kernel.Status, Admin: func() metrics.Admin {
+	a.metrics = metrics.Handler(metrics.Sources{Version: a.Version, Proxy: a.Proxy, Control: a.Control, Kernel: a.Kernel.Status, Cluster: a.Cluster.Status, Admin: func() metrics.Admin {
 		return metrics.Admin{Subscribers: a.subscribers.count(), Stalled: a.subscribers.stalled.Load(), WrongTokens: a.throttle.Failures()}
 	}})
 	router := chi.NewRouter()

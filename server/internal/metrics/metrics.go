@@ -22,6 +22,8 @@ type Sources struct {
 	Control *control.Controller
 	Kernel  func() api.KernelReject
 	Admin   func() Admin
+	// Cluster is nil, or returns nil, on a node that is in no cluster.
+	Cluster func() *api.Cluster
 }
 
 // Admin holds the admin plane's own figures.
@@ -50,6 +52,7 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	c.collectLists(out)
 	c.collectServers(out)
 	c.collectKernel(out)
+	c.collectCluster(out)
 
 	storage, admin := c.Control.Storage(), c.Admin()
 	out.gauge("storage_healthy", "1 if the last write to the database succeeded.", boolean(storage.Healthy))
