@@ -80,6 +80,9 @@ func describe(e *api.Event) string {
 	if e.Actor != "" {
 		line += " by " + e.Actor
 	}
+	if e.Node != "" {
+		line += " on node " + e.Node
+	}
 	if e.Rate != nil {
 		return fmt.Sprintf("%s: %s %d against %d", line, e.Counter, *e.Rate, *e.Threshold)
 	}
