@@ -8,6 +8,28 @@
 # Desktop and with rootless Docker, every client arrives as the gateway, and one
 # ban shuts them all out. Check with "stickler top". On a Linux server,
 # "network_mode: host" keeps the addresses.
+#
+# The profile "cluster" adds three nodes that share bans and rates through three
+# NATS servers; see docs/cluster.md. They proxy on ports 8081 to 8083, and their
+# dashboards are on 9181 to 9183. NATS asks for no credentials here, so publish
+# none of its ports.
+#
+#   docker compose --profile cluster up --build node1 node2 node3
+#   docker compose exec node1 stickler status
+#   docker compose --profile cluster down
+x-node: &node
+  profiles: [cluster]
+  build: .
+  depends_on: [api01, api02, nats1, nats2, nats3]
+  restart: unless-stopped
+x-cluster: &cluster
+  STICKLER_CLUSTER: nats://nats1:4222,nats://nats2:4222,nats://nats3:4222
+  STICKLER_CLUSTER_REPLICAS: 3
+x-nats: &nats
+  profiles: [cluster]
+  image: nats:2
+  restart: unless-stopped
+
 services:
   stickler:
     build: .
@@ -15,7 +37,7 @@ services:
       - "8080:8080"
       - "127.0.0.1:9180:9180"
     volumes:
-      - ./examples/recipe.cfg:/etc/stickler/haproxy.cfg:ro
+      - &recipe ./examples/recipe.cfg:/etc/stickler/haproxy.cfg:ro
       - data:/var/lib/stickler
     restart: unless-stopped
   api01:
@@ -23,5 +45,45 @@ services:
   api02:
     image: httpd:2.4
 
+  node1:
+    <<: *node
+    environment: { <<: *cluster, STICKLER_NODE: node1 }
+    ports: ["8081:8080", "127.0.0.1:9181:9180"]
+    volumes: [*recipe, "node1:/var/lib/stickler"]
+  node2:
+    <<: *node
+    environment: { <<: *cluster, STICKLER_NODE: node2 }
+    ports: ["8082:8080", "127.0.0.1:9182:9180"]
+    volumes: [*recipe, "node2:/var/lib/stickler"]
+  node3:
+    <<: *node
+    environment: { <<: *cluster, STICKLER_NODE: node3 }
+    ports: ["8083:8080", "127.0.0.1:9183:9180"]
+    volumes: [*recipe, "node3:/var/lib/stickler"]
+  nats1:
+    <<: *nats
+    command: >-
+      --name nats1 --jetstream --store_dir /data --cluster_name nats --cluster nats://0.0.0.0:6222
+      --routes nats://nats2:6222,nats://nats3:6222
+    volumes: ["nats1:/data"]
+  nats2:
+    <<: *nats
+    command: >-
+      --name nats2 --jetstream --store_dir /data --cluster_name nats --cluster nats://0.0.0.0:6222
+      --routes nats://nats1:6222,nats://nats3:6222
+    volumes: ["nats2:/data"]
+  nats3:
+    <<: *nats
+    command: >-
+      --name nats3 --jetstream --store_dir /data --cluster_name nats --cluster nats://0.0.0.0:6222
+      --routes nats://nats1:6222,nats://nats2:6222
+    volumes: ["nats3:/data"]
+
 volumes:
   data:
+  node1:
+  node2:
+  node3:
+  nats1:
+  nats2:
+  nats3:
