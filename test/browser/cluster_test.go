@@ -1,0 +1,80 @@
+//go:build browser
+
+package browser
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"stickler/test/internal/harness"
+	"stickler/test/internal/natstest"
+)
+
+func TestClusterIsShownThroughAnOutage(t *testing.T) {
+	t.Parallel()
+	nats := natstest.New(t, natstest.Options{})
+	link := natstest.NewLink(t, nats)
+	recipe := harness.Recipe{Origins: harness.Origins(t, "ok"), Threshold: 3}
+	here := harness.Serve(t, recipe.Config(), "--cluster", link.URL(), "--cluster-name", "fleet", "--node", "here")
+	recipe.Period = "2h"
+	there := harness.Serve(t, recipe.Config(), "--cluster", nats.URL(), "--cluster-name", "fleet", "--node", "there")
+
+	p := signedIn(t, here, here.Token)
+	p.see("#node", "Node here")
+	p.see("#node", "2 of 2 live")
+	p.see(".traffic h2", "on this node")
+	wantVerdicts(t, there, "127.0.0.2", 3, "ok ok 403")
+	p.see("#feed [data-type=ban]", "on there")
+	p.see("#feed [data-type=cluster]", "there")
+
+	const panel = "[aria-label=Cluster] "
+	p.open("Health")
+	p.see(panel+".facts", "fleet")
+	p.see(panel+"tr:nth-child(1)", "hereThis node")
+	p.see(panel+"tr:nth-child(2) [data-label=Version]", harness.Version)
+	p.see(panel+"tr:nth-child(2) [data-label=Bans]", "1")
+	p.see(panel+"tr:nth-child(2) [data-label=Differences]", "Abuse")
+	for _, width := range []int64{360, 910, 1110, 1280} {
+		p.do(chromedp.EmulateViewport(width, 1000))
+		if eval[bool](p, `[...document.querySelectorAll(".top, .panel")].some(e => e.scrollWidth > e.clientWidth)`) {
+			t.Errorf("something is cut off in a window %d pixels wide", width)
+		}
+	}
+
+	link.Cut()
+	p.see("#node", "Cut off")
+	p.see(panel+"header", "Offline")
+	p.see(panel+"[role=alert]", "")
+	p.see(panel+"tr:nth-child(2) [data-label=State]", "Silent") // its difference then leaves the banners, which moves the page
+	p.open("Thresholds")
+	p.fill("main [type=number]", "7"+kb.Enter)
+	p.see("#toasts .warn", "waits for the cluster")
+	there.Call(http.MethodPatch, "thresholds/proxy.is_abuse", `{"value": 8}`).Want(http.StatusOK)
+
+	if err := link.Mend(); err != nil {
+		t.Fatal(err)
+	}
+	p.see("#node", "2 of 2 live")
+	p.seeNo("#toasts .warn", "")
+	p.open("History")
+	p.see("#history [data-type=ban]", "on there")
+	p.see("#history [data-type=cluster] .good", "Cluster")
+	p.choose("Type of event", "superseded")
+	p.see("#history li:only-child", "proxy.is_abuse")
+	p.see("#history li:only-child", "superseded by one on there")
+}
+
+func TestALoneNodeShowsNoCluster(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	p := signedIn(t, s, s.Token)
+	for _, view := range []string{"Overview", "History", "Health"} {
+		p.open(view)
+		if eval[bool](p, `/cluster|node/i.test(document.title + document.getElementById("app").textContent.replace($1, ""))`, s.DataDir) {
+			t.Errorf("%s speaks of a cluster", view)
+		}
+	}
+}
