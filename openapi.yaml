@@ -1188,7 +1188,7 @@ components:
         | `threshold`, `dry_run`, `setting` | A threshold, its dry run, a table's expiry, period or ban policy, or the webhook changed | `setting`, `old`, `new`, `actor`, `table`; `reason` if the config overtook an override |
         | `backend` | A server went down or came up | `backend`, `server`, `healthy`, `reason` |
         | `reload` | The config was read again | `actor`, `healthy`; `reason` if it was refused |
-        | `superseded` | A change made on this node lost to one that `node` made without having seen it | `table` or `list`, and `key`, or else `setting`; `actor` of the winner, `reason` |
+        | `superseded` | A change made on this node lost to one that `node` made without having seen it | `table` or `list`, and `key`, or else `setting`, `old` and `new`; `actor` of the winner, `reason` |
         | `cluster` | This node lost or regained NATS, or found that another differs | `healthy`, `reason` |
         | `traffic` | A second passed | `passed`, `denied`, `rejected`, `failed`, `would_deny` in that second; `banned`, `open_connections` at its end |
         | `gap` | Events up to `seq` were missed | `count`, if it is known |

@@ -35,18 +35,31 @@ func (s SharedTable) KeyForm() string {
 	return fmt.Sprintf("strings by salt %.4x", sha256.Sum256(salt[:]))
 }
 
-// Flag returns a key's record, whose GPC0 is zero if it has no flag, and the offences that count against it.
-func (s SharedTable) Flag(key string) (_ Record, offences uint32) {
+// Flag returns a key's record, whose GPC0 is zero if it has no flag.
+func (s SharedTable) Flag(key string) Record {
 	parsed, exact := s.t.parseExactKey(key)
 	entry, _ := s.t.table.Get(parsed, clock.Now())
 	if !exact || entry.GPC0 == 0 {
-		return Record{Key: key}, 0
+		return Record{Key: key}
 	}
-	return s.t.exportRecord(&entry.Record, clock.NewWall()), s.t.table.Offences(parsed, clock.Now())
+	return s.t.exportRecord(&entry.Record, clock.NewWall())
 }
 
-// FlaggedKeys returns the keys of the flagged entries. It gives way to requests.
-func (s SharedTable) FlaggedKeys() (keys []string) {
+// Offence returns what the table remembers of a key's bans.
+func (s SharedTable) Offence(key string) Offence {
+	parsed, exact := s.t.parseExactKey(key)
+	if !exact {
+		return Offence{Key: key}
+	}
+	o := s.t.table.Offence(parsed)
+	return Offence{Key: key, Count: o.Count, End: clock.NewWall().ToWall(o.End)}
+}
+
+// Keys returns the keys that have a flag or an offence. One with both comes twice. It gives way to requests.
+func (s SharedTable) Keys() (keys []string) {
+	for _, key := range s.t.table.Offenders() {
+		keys = append(keys, s.t.formatKey(key))
+	}
 	s.t.table.Search(stick.Search{
 		Column: stick.ColumnNone, Wants: func(g *stick.Glance) bool { return g.GPC0 > 0 },
 		Visit: func(e *stick.Entry, _ stick.Glance) { keys = append(keys, s.t.formatKey(e.Key)) },
@@ -54,14 +67,19 @@ func (s SharedTable) FlaggedKeys() (keys []string) {
 	return keys
 }
 
-// Join merges another node's flag with the table's own, if it has a place for it: a ban beats a strike,
+// Join merges another node's flag and offence with the table's own, if it has a place for them: a ban beats a strike,
 // and then the later end wins. It reports whether the result has something that theirs lacks.
-func (s SharedTable) Join(theirs Record, offences uint32) (ahead bool) {
+func (s SharedTable) Join(theirs Record, offence Offence) (ahead bool) {
 	r, exact := s.t.importRecord(&theirs, clock.NewWall())
 	if !exact || !s.t.table.Stores(stick.GPC0) {
 		return false
 	}
-	return s.t.table.Join(r, offences, clock.Now())
+	offended := stick.Offence{Key: r.Key}
+	if offence.Count > 0 {
+		offended.Count, offended.End = offence.Count, clock.NewWall().FromWall(offence.End)
+	}
+	ahead = s.t.table.Join(r, clock.Now())
+	return s.t.table.JoinOffence(offended, clock.Now()) || ahead
 }
 
 // Withdraw removes a rule-made flag and leaves the counters, as a rule's pardon does.
@@ -119,6 +137,8 @@ type SharingStats struct {
 	Digest []uint32
 	// Changed is how many keys wait for TakeChanged.
 	Changed int
+	// Offenders is how many clients have offences.
+	Offenders int
 	// Dropped counts the attempts that AppendCounts had no room for.
 	Dropped uint64
 }
@@ -126,5 +146,5 @@ type SharingStats struct {
 // Stats returns the table's present SharingStats.
 func (s SharedTable) Stats() SharingStats {
 	all := s.t.table.Sharing()
-	return SharingStats{Digest: slices.Clone(all.Digest[:]), Changed: all.Changed, Dropped: all.Dropped}
+	return SharingStats{Digest: slices.Clone(all.Digest[:]), Changed: all.Changed, Offenders: all.Offenders, Dropped: all.Dropped}
 }

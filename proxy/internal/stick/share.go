@@ -3,7 +3,9 @@ package stick
 import (
 	"cmp"
 	"encoding/binary"
+	"maps"
 	"math/bits"
+	"slices"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -130,6 +132,8 @@ type Sharing struct {
 	Digest Digest
 	// Changed is how many keys wait for TakeChanged.
 	Changed int
+	// Offenders is how many clients have offences.
+	Offenders int
 	// Dropped counts the attempts that found no room among the deltas.
 	Dropped uint64
 }
@@ -138,6 +142,7 @@ type Sharing struct {
 func (t *Table) Sharing() (all Sharing) {
 	t.eachShard(func(s *shard) {
 		all.Changed, all.Dropped = all.Changed+len(s.share.changed), all.Dropped+s.share.dropped
+		all.Offenders += len(s.offences.known)
 		for part, sum := range s.share.digest {
 			all.Digest[part] ^= sum
 		}
@@ -147,15 +152,11 @@ func (t *Table) Sharing() (all Sharing) {
 
 // Join merges another node's flag, which may be none, with this table's. It reports
 // whether the result has something that theirs lacks.
-func (t *Table) Join(theirs Record, offences uint32, now clock.Time) (ahead bool) {
+func (t *Table) Join(theirs Record, now clock.Time) (ahead bool) {
 	s := t.lock(theirs.Key)
 	var ours Record
 	if i := s.find(theirs.Key, now); i != 0 && s.flag(i) != nil {
 		ours = s.record(i)
-	}
-	known := s.offences.known[theirs.Key]
-	if offences > known.left(t.policy.Load().Memory, now) && (offences > known.count || theirs.End > known.end) && theirs.End != clock.Never {
-		s.offences.add(Offence{theirs.Key, offences, theirs.End}, t.config.Load().Size)
 	}
 	joined := s.join(ours, theirs, now)
 	if joined.GPC0 > 0 {
@@ -196,6 +197,34 @@ func (s *shard) join(ours, theirs Record, now clock.Time) Record {
 	}
 	joined.GPC0 = max(joined.GPC0, other.GPC0)
 	return joined
+}
+
+// Offence returns what the table remembers of key's bans.
+func (t *Table) Offence(key Key) Offence {
+	s := t.lock(key)
+	defer s.mu.Unlock()
+	return Offence{key, s.offences.known[key].count, s.offences.known[key].end}
+}
+
+// Offenders returns the keys that have an Offence.
+func (t *Table) Offenders() (keys []Key) {
+	t.eachShard(func(s *shard) { keys = slices.AppendSeq(keys, maps.Keys(s.offences.known)) })
+	return keys
+}
+
+// JoinOffence keeps the offence that is forgiven later, and reports whether that is this table's, by a margin.
+func (t *Table) JoinOffence(theirs Offence, now clock.Time) (ahead bool) {
+	s := t.lock(theirs.Key)
+	defer s.mu.Unlock()
+	memory, ours := t.policy.Load().Memory, s.offences.known[theirs.Key]
+	forgiven := func(count uint32, end clock.Time) clock.Time {
+		return end + clock.Time(count)*clock.Time(memory.Milliseconds())
+	}
+	here, there := forgiven(ours.count, ours.end), forgiven(theirs.Count, theirs.End)
+	if theirs.Count > 0 && there > here && (there > now || memory == 0) { // the policy may be yet to come
+		s.offences.add(theirs, t.config.Load().Size)
+	}
+	return ours.count > 0 && here > max(there, now).Add(memory/refreshesPerBan+clockError)
 }
 
 // Withdraw is Lower for another node's rule.

@@ -3,34 +3,32 @@ package stick
 import (
 	"testing"
 	"time"
-
-	"stickler/proxy/internal/clock"
 )
 
-func newSharedTable(size int, expire time.Duration) *Table {
-	table := newTestTable(size, expire)
+func newSharedTable(size int) *Table {
+	table := newTestTable(size, time.Hour)
 	table.Share(make(chan struct{}, 1))
 	return table
 }
 
-func sendDeltas(t *testing.T, from, to *Table, now clock.Time) (bytes int) {
+func sendDeltas(t *testing.T, from, to *Table) (bytes int) {
 	t.Helper()
 	batch, sent := from.AppendDeltas(nil)
-	if added, err := to.AddDeltas(batch, nil, now); err != nil || added != sent {
+	if added, err := to.AddDeltas(batch, nil, epoch); err != nil || added != sent {
 		t.Fatalf("added %d of %d deltas: %v", added, sent, err)
 	}
 	return len(batch)
 }
 
 func TestDeltasSumRatesAndAreNotPassedOn(t *testing.T) {
-	a, b, key := newSharedTable(10, time.Hour), newSharedTable(10, time.Hour), numberedKey(1)
+	a, b, key := newSharedTable(10), newSharedTable(10), numberedKey(1)
 	for range 300 {
 		a.Track(key, Request, epoch)
 	}
 	b.Track(key, Request, epoch)
 	for range 2 {
-		sendDeltas(t, a, b, epoch)
-		sendDeltas(t, b, a, epoch)
+		sendDeltas(t, a, b)
+		sendDeltas(t, b, a)
 	}
 	if here, there := a.Read(key, RequestRate, epoch), b.Read(key, RequestRate, epoch); here != 301 || there != 301 {
 		t.Errorf("rates = %d and %d, want 301 at both", here, there)
@@ -38,22 +36,22 @@ func TestDeltasSumRatesAndAreNotPassedOn(t *testing.T) {
 }
 
 func TestAClearDropsTheCountsThatWait(t *testing.T) {
-	a, b := newSharedTable(10, time.Hour), newSharedTable(10, time.Hour)
+	a, b := newSharedTable(10), newSharedTable(10)
 	a.Track(numberedKey(1), Request, epoch)
 	a.Clear(numberedKey(1), epoch)
-	if sendDeltas(t, a, b, epoch) != 0 {
+	if sendDeltas(t, a, b) != 0 {
 		t.Error("a cleared entry's counts were sent")
 	}
 }
 
 func TestAFloodOfNewcomersBoundsABatchAndHidesNoBusyClient(t *testing.T) {
-	a, b, busy := newSharedTable(100_000, time.Hour), newSharedTable(100_000, time.Hour), numberedKey(0)
+	a, b, busy := newSharedTable(100_000), newSharedTable(100_000), numberedKey(0)
 	for round := range 5 {
 		for n := range 10_000 {
 			a.Track(numberedKey(1+round*10_000+n), Request, epoch)
 		}
 		a.Track(busy, Request, epoch)
-		if bytes := sendDeltas(t, a, b, epoch); bytes > 20*numShards*shardDeltas {
+		if bytes := sendDeltas(t, a, b); bytes > 20*numShards*shardDeltas {
 			t.Fatalf("a batch has %d bytes", bytes)
 		}
 	}
@@ -63,7 +61,7 @@ func TestAFloodOfNewcomersBoundsABatchAndHidesNoBusyClient(t *testing.T) {
 }
 
 func TestADeltaProlongsABanAndCreatesNone(t *testing.T) {
-	a, banned, cleared, key := newSharedTable(10, time.Hour), newSharedTable(10, time.Hour), newSharedTable(10, time.Hour), numberedKey(1)
+	a, banned, cleared, key := newSharedTable(10), newSharedTable(10), newSharedTable(10), numberedKey(1)
 	a.Raise(key, "rule", epoch)
 	banned.Raise(key, "rule", epoch)
 	later := epoch.Add(time.Minute)
@@ -80,7 +78,7 @@ func TestADeltaProlongsABanAndCreatesNone(t *testing.T) {
 }
 
 func TestABatchThatIsCutShortIsRefused(t *testing.T) {
-	a := newSharedTable(10, time.Hour)
+	a := newSharedTable(10)
 	a.Track(numberedKey(1), Request, epoch)
 	batch, _ := a.AppendDeltas(nil)
 	for n := 1; n < len(batch); n++ {
@@ -91,7 +89,7 @@ func TestABatchThatIsCutShortIsRefused(t *testing.T) {
 }
 
 func TestAHammeringClientIsSharedTenTimesInABansLength(t *testing.T) {
-	table, key, shared := newSharedTable(10, time.Hour), numberedKey(1), 0
+	table, key, shared := newSharedTable(10), numberedKey(1), 0
 	for range promptRaises {
 		table.Raise(key, "rule", epoch)
 		shared += len(table.TakeChanged(10))
@@ -118,10 +116,10 @@ func TestJoinPrefersABanToAStrikeAndThenTheLaterEnd(t *testing.T) {
 	} {
 		var digests []Digest
 		for _, order := range [][2]Record{{c.loser, c.winner}, {c.winner, c.loser}} {
-			table := newSharedTable(10, time.Hour)
+			table := newSharedTable(10)
 			table.SetBanAt(3, 3)
-			table.Join(order[0], 0, epoch)
-			ahead := table.Join(order[1], 0, epoch)
+			table.Join(order[0], epoch)
+			ahead := table.Join(order[1], epoch)
 			if e, _ := table.Get(key, epoch); e.Record != c.winner || ahead != (order[1] == c.loser) || table.Sharing().Changed != 0 {
 				t.Errorf("joining %+v gives %+v, ahead %t", order, e.Record, ahead)
 			}
@@ -137,7 +135,7 @@ func TestJoinPrefersABanToAStrikeAndThenTheLaterEnd(t *testing.T) {
 }
 
 func TestSharingAnAttemptAllocatesNothing(t *testing.T) {
-	table, batch := newSharedTable(10, time.Hour), make([]byte, 0, 64)
+	table, batch := newSharedTable(10), make([]byte, 0, 64)
 	if allocations := testing.AllocsPerRun(100, func() {
 		table.Track(numberedKey(1), Request, epoch)
 		table.AppendDeltas(batch)

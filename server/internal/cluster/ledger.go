@@ -22,7 +22,7 @@ const (
 )
 
 // Ledger holds marks: the record of the latest change to each thing. An entry's mark
-// has no Flag, since the table has that. A flag that a rule makes needs no mark, as it
+// has no Flag and no Offence, since the table has those. A flag that a rule makes needs no mark, as it
 // follows the one that the node then has. A Ledger is not safe for concurrent use.
 type Ledger struct {
 	node    string
@@ -128,7 +128,7 @@ func (l *Ledger) Basis(id ID, at time.Time) *Record {
 
 // Put makes m its thing's mark, which is kept for as long as the former would have been. saved says whether m is on disk.
 func (l *Ledger) Put(m Record, saved bool) *Record {
-	m.Flag = nil
+	m.Flag, m.Offence = nil, Offence{}
 	if was := l.marks[m.ID]; was != nil && m.Keep.before(was.Keep) {
 		m.Keep, saved = was.Keep, false
 	}

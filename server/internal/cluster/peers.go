@@ -31,6 +31,8 @@ const (
 type Description struct {
 	// Facts should be the same on every node. A name reads like "table Abuse".
 	Facts map[string]string `json:"facts"`
+	// Details are facts that are compared only if both nodes have them.
+	Details map[string]string `json:"details"`
 	// Digests sum up each table's flagged keys, in parts.
 	Digests map[string][]uint32 `json:"digests"`
 	Banned  int                 `json:"banned"`
@@ -72,8 +74,10 @@ func disagreements(ours, theirs *heartbeat) (all []disagreement) {
 	for list, why := range theirs.Missing {
 		all = append(all, disagreement{sentence: fmt.Sprintf("it cannot load list %s: %s", list, why)})
 	}
-	if ours.State != api.NodeLive || theirs.State != api.NodeLive || ours.Busy || theirs.Busy {
-		return all
+	for name, here := range ours.Details {
+		if there, shared := theirs.Details[name]; shared && here != there {
+			all = append(all, disagreement{sentence: fmt.Sprintf("%s is %s there, and %s here", name, there, here)})
+		}
 	}
 	names := maps.Clone(ours.Facts)
 	maps.Copy(names, theirs.Facts)
@@ -101,11 +105,16 @@ type peer struct {
 
 // compare returns the differences that are new.
 func (p *peer) compare(ours *heartbeat, now time.Time) (fresh []string) {
+	if ours.State != api.NodeLive || p.last.State != api.NodeLive || ours.Busy || p.last.Busy {
+		clear(p.since) // what has been found stands until they can be compared again
+		return nil
+	}
 	since, before := map[disagreement]time.Time{}, p.differences
 	p.differences = nil
 	for _, d := range disagreements(ours, &p.last) {
 		since[d] = cmp.Or(p.since[d], now)
-		if now.Sub(since[d]) >= settledAfter && !slices.Contains(p.differences, d.sentence) {
+		stands := d.values == "" && slices.Contains(before, d.sentence)
+		if (stands || now.Sub(since[d]) >= settledAfter) && !slices.Contains(p.differences, d.sentence) {
 			if p.differences = append(p.differences, d.sentence); !slices.Contains(before, d.sentence) {
 				fresh = append(fresh, d.sentence)
 			}
@@ -171,7 +180,7 @@ func (n *Node) receiveHeartbeat(m *nats.Msg) {
 	fresh, audit := n.peers.hear(&theirs, n.options.Node, time.Now())
 	for _, difference := range fresh {
 		n.log.Warn("a node differs from this one", "node", theirs.Node, "difference", difference)
-		n.replica.Announce(api.Event{Type: api.EventCluster, Healthy: new(false), Reason: differenceWarning(theirs.Node, difference)})
+		n.replica.Announce(api.Event{Type: api.EventCluster, Healthy: new(false), Reason: differenceWarning([]string{theirs.Node}, difference)})
 	}
 	if audit {
 		n.Audit()
@@ -201,6 +210,9 @@ func (all *peers) hear(theirs *heartbeat, ownName string, now time.Time) (fresh 
 	return fresh, audit
 }
 
-func differenceWarning(node, difference string) string {
-	return fmt.Sprintf("node %s differs: %s", node, difference)
+func differenceWarning(nodes []string, difference string) string {
+	if len(nodes) > 1 {
+		return fmt.Sprintf("%d nodes differ, %s among them: %s", len(nodes), slices.Min(nodes), difference)
+	}
+	return fmt.Sprintf("node %s differs: %s", nodes[0], difference)
 }

@@ -85,7 +85,8 @@ type Record struct {
 
 	// An entry without a Flag is cleared. The other kinds, but for a clear, always have their field.
 	Flag    *Flag    `json:"flag,omitempty"`
-	Value   string   `json:"value,omitempty"` // a setting's
+	Offence Offence  `json:"offence,omitzero"` // an entry's
+	Value   string   `json:"value,omitempty"`  // a setting's
 	List    *List    `json:"list,omitempty"`
 	Listing *Listing `json:"listing,omitempty"`
 }
@@ -100,7 +101,12 @@ type Flag struct {
 	End      Time   `json:"end,omitempty"`
 	Sliding  bool   `json:"sliding,omitempty"`
 	LengthMs int64  `json:"length,omitempty"`
-	Offences uint32 `json:"offences,omitempty"`
+}
+
+// Offence counts a client's bans, for escalation. It fades from End, that of the last.
+type Offence struct {
+	Count uint32 `json:"count"`
+	End   Time   `json:"end"`
 }
 
 // List replaces or deletes a whole list, and so cancels its older listings. Its entries travel apart.
@@ -163,6 +169,7 @@ func (r *Record) whole() bool {
 
 // shifted returns r as a clock would have it that is ahead by d. Keep has days to spare.
 func (r Record) shifted(d time.Duration) Record {
+	r.Offence.End = r.Offence.End.add(d)
 	if d != 0 && r.Flag != nil {
 		f := *r.Flag
 		f.Since, f.Seen, f.End, r.Flag = f.Since.add(d), f.Seen.add(d), f.End.add(d), &f

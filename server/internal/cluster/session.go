@@ -57,7 +57,9 @@ func (n *Node) attend(ctx context.Context, conn *nats.Conn) (opened bool, _ erro
 	}
 	s.cursor.Store(info.State.LastSeq)
 	server := conn.ConnectedAddr()
-	n.update(func(now *status) { now.state, now.fault, now.server = api.NodeSyncing, nil, server })
+	n.update(func(now *status) {
+		*now = status{state: api.NodeSyncing, server: server, replicas: info.Config.Replicas}
+	})
 	n.Audit()
 
 	var wg sync.WaitGroup

@@ -151,10 +151,14 @@ func (n *Node) Warnings() (warnings []string) {
 	for list, err := range now.unloaded {
 		warnings = append(warnings, fmt.Sprintf("the cluster has a newer list %q, which this node cannot load: %v", list, err))
 	}
+	differing := map[string][]string{}
 	for _, node := range n.peers.models() {
 		for _, difference := range node.Differences {
-			warnings = append(warnings, differenceWarning(node.Name, difference))
+			differing[difference] = append(differing[difference], node.Name)
 		}
+	}
+	for difference, nodes := range differing {
+		warnings = append(warnings, differenceWarning(nodes, difference))
 	}
 	slices.Sort(warnings)
 	n.peers.mu.Lock()

@@ -18,29 +18,31 @@ func spanID(table string, span cluster.Span) cluster.ID {
 	return cluster.ID{Kind: cluster.KindClear, Scope: table, Key: span.String()}
 }
 
-// flagOf returns nil unless id is that of a flagged entry.
-func flagOf(table *proxy.Table, id cluster.ID) *cluster.Flag {
-	if table == nil || id.Kind != cluster.KindEntry {
-		return nil
+// entryRecord returns what a table has for a key, without a version.
+func entryRecord(table *proxy.Table, key string) cluster.Record {
+	record := cluster.Record{ID: entryID(table, key)}
+	if r := table.Shared().Flag(key); r.GPC0 > 0 {
+		record.Flag = &cluster.Flag{
+			GPC0: r.GPC0, Source: r.Source, Reason: r.Reason, Since: cluster.TimeOf(r.Since), Seen: cluster.TimeOf(r.LastSeen),
+			End: cluster.TimeOf(r.End), Sliding: r.Sliding, LengthMs: r.Length.Milliseconds(),
+		}
 	}
-	r, offences := table.Shared().Flag(id.Key)
-	if r.GPC0 == 0 {
-		return nil
+	if o := table.Shared().Offence(key); o.Count > 0 {
+		record.Offence = cluster.Offence{Count: o.Count, End: cluster.TimeOf(o.End)}
 	}
-	return &cluster.Flag{
-		GPC0: r.GPC0, Source: r.Source, Reason: r.Reason, Since: cluster.TimeOf(r.Since), Seen: cluster.TimeOf(r.LastSeen),
-		End: cluster.TimeOf(r.End), Sliding: r.Sliding, LengthMs: r.Length.Milliseconds(), Offences: offences,
-	}
+	return record
 }
 
-func recordOf(key string, f *cluster.Flag) (_ proxy.Record, offences uint32) {
-	if f == nil {
-		return proxy.Record{Key: key}, 0
+// joinEntry reports whether the table then has something that the record lacks.
+func joinEntry(table *proxy.Table, theirs *cluster.Record) (ahead bool) {
+	flag := proxy.Record{Key: theirs.Key}
+	if f := theirs.Flag; f != nil {
+		flag = proxy.Record{
+			Key: theirs.Key, GPC0: f.GPC0, Source: f.Source, Reason: f.Reason, Since: time.UnixMilli(int64(f.Since)), LastSeen: time.UnixMilli(int64(f.Seen)),
+			End: f.End.Std(), Sliding: f.Sliding, Length: time.Duration(f.LengthMs) * time.Millisecond,
+		}
 	}
-	return proxy.Record{
-		Key: key, GPC0: f.GPC0, Source: f.Source, Reason: f.Reason, Since: time.UnixMilli(int64(f.Since)), LastSeen: time.UnixMilli(int64(f.Seen)),
-		End: f.End.Std(), Sliding: f.Sliding, Length: time.Duration(f.LengthMs) * time.Millisecond,
-	}, f.Offences
+	return table.Shared().Join(flag, proxy.Offence{Count: theirs.Offence.Count, End: time.UnixMilli(int64(theirs.Offence.End))})
 }
 
 // lastEnd returns when the last of some flags ends, or else the present.
@@ -58,7 +60,7 @@ func lastEnd(records ...proxy.Record) cluster.Time {
 func presetMarks(table *proxy.Table, records []proxy.Record) []cluster.Record {
 	marks := make([]cluster.Record, len(records))
 	for i := range records {
-		was, _ := table.Shared().Flag(records[i].Key)
+		was := table.Shared().Flag(records[i].Key)
 		marks[i] = cluster.Record{ID: entryID(table, records[i].Key), Keep: lastEnd(was, records[i])}
 	}
 	return marks
@@ -134,9 +136,9 @@ func (m *merge) entry(theirs *cluster.Record) bool {
 	if table == nil {
 		return covered
 	}
-	before, _ := table.Shared().Flag(theirs.Key)
+	before := table.Shared().Flag(theirs.Key)
 	cleared := mark != nil && m.makeWay(table, &before, ours, mark, theirs.Flag)
-	ahead := table.Shared().Join(recordOf(theirs.Key, theirs.Flag))
+	ahead := joinEntry(table, theirs)
 	m.describeEntry(table, &before, theirs, mark != nil, cleared)
 	return covered && !ahead
 }
@@ -158,12 +160,12 @@ func (m *merge) makeWay(table *proxy.Table, before *proxy.Record, ours, mark *cl
 }
 
 func (m *merge) describeEntry(table *proxy.Table, before *proxy.Record, theirs *cluster.Record, replaced, cleared bool) {
-	after, offences := table.Shared().Flag(theirs.Key)
+	after := table.Shared().Flag(theirs.Key)
 	event, byOperator := presetEvent(table, &after, before.GPC0), true
 	switch began := after.GPC0 > 0 && (replaced || before.GPC0 == 0); {
 	case began && after.Source == proxy.SourceAdmin:
 	case table.Bans(after.GPC0) && (began || !table.Bans(before.GPC0)):
-		event.Rule, event.Offence, byOperator = after.Reason, offences, false
+		event.Rule, event.Offence, byOperator = after.Reason, theirs.Offence.Count, false
 	case replaced && event.Type == api.EventUnban:
 		byOperator = cleared
 	case cleared && after.GPC0 == 0:

@@ -183,7 +183,7 @@ func (r *replica) applyListingsLocked(ctx context.Context, name string, listings
 	o := r.c.overlayLocked(name, l, listings)
 	if r.commitOverlayLocked(ctx, o, marks, func() {
 		for i := range marks {
-			if ours := r.ledger.Get(marks[i].ID); ours != nil && !(ours.Listing.Removed && marks[i].Listing.Removed) {
+			if ours := r.ledger.Get(marks[i].ID); ours != nil && (!ours.Listing.Removed || !marks[i].Listing.Removed) {
 				r.noteLoss(&o.events, ours, &marks[i], api.Event{List: name, Key: ours.Key})
 			}
 			r.acceptLocked(&marks[i])
@@ -288,7 +288,7 @@ func (r *replica) switchListLocked(ctx context.Context, theirs *cluster.Record, 
 		o.events.add(event)
 	}
 	err := r.commitOverlayLocked(ctx, o, []cluster.Record{*theirs}, func() {
-		if ours.List != nil && !(ours.List.Deleted && theirs.List.Deleted) {
+		if ours.List != nil && (!ours.List.Deleted || !theirs.List.Deleted) {
 			r.noteLoss(&o.events, ours, theirs, api.Event{List: theirs.Scope})
 		}
 		for _, dropped := range r.dropListingsLocked(r.acceptLocked(theirs)) {

@@ -90,7 +90,7 @@ func (r *replica) sweepLocked() {
 	r.lastSweep = time.Now()
 	early := r.ledger.Sweep(r.node.Now(), func(mark *cluster.Record) bool {
 		if table := tables[mark.Scope]; mark.Kind == cluster.KindEntry && table != nil {
-			flag, _ := table.Shared().Flag(mark.Key)
+			flag := table.Shared().Flag(mark.Key)
 			return sent && flag.GPC0 == 0
 		}
 		return sent && (mark.Kind == cluster.KindEntry || mark.Kind == cluster.KindListing && mark.Listing.Removed)

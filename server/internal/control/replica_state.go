@@ -3,6 +3,8 @@ package control
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,27 +15,25 @@ import (
 
 // The methods of cluster.Replica that concern every kind of record.
 
-func (r *replica) Inventory() (ids []cluster.ID) {
+func (r *replica) Inventory() []cluster.ID {
+	ids := map[cluster.ID]struct{}{}
 	for _, table := range r.c.proxy.Tables() {
-		for _, key := range table.Shared().FlaggedKeys() {
-			ids = append(ids, entryID(table, key))
+		for _, key := range table.Shared().Keys() {
+			ids[entryID(table, key)] = struct{}{}
 		}
 	}
+	now := r.node.Now()
 	r.lock()
-	defer r.unlock()
-	flagged, now := make(map[cluster.ID]bool, len(ids)), r.node.Now()
-	for _, id := range ids {
-		flagged[id] = true
-	}
 	for mark := range r.ledger.All {
-		if _, replaced := r.pending[mark.ID]; !replaced && !flagged[mark.ID] && r.ledger.Basis(mark.ID, now) == mark {
-			ids = append(ids, mark.ID)
+		if r.ledger.Basis(mark.ID, now) == mark {
+			ids[mark.ID] = struct{}{}
 		}
 	}
 	for id := range r.pending {
-		ids = append(ids, id)
+		ids[id] = struct{}{}
 	}
-	return ids
+	r.unlock()
+	return slices.Collect(maps.Keys(ids))
 }
 
 // currentLocked returns the latest record that governs a thing, pending or not.
@@ -50,16 +50,19 @@ func (r *replica) Records(ids []cluster.ID) (records []cluster.Record) {
 	defer r.unlock()
 	tables := r.c.tablesByName()
 	for _, id := range ids {
-		current := r.currentLocked(id)
-		if flag := flagOf(tables[id.Scope], id); flag != nil {
-			record := cluster.Record{ID: id, Version: current.Version, Keep: current.Keep, Flag: flag}
-			if current.ID == id {
-				record.Saw, record.Actor = current.Saw, current.Actor
-			}
-			records = append(records, record)
-		} else if current.ID == id {
-			records = append(records, *current)
+		var entry cluster.Record
+		if table := tables[id.Scope]; table != nil && id.Kind == cluster.KindEntry {
+			entry = entryRecord(table, id.Key)
 		}
+		record := *r.currentLocked(id)
+		if record.ID != id { // it follows a wider mark, or none
+			if entry.Flag == nil && entry.Offence.Count == 0 {
+				continue
+			}
+			record = cluster.Record{ID: id, Version: record.Version, Keep: record.Keep}
+		}
+		record.Flag, record.Offence = entry.Flag, entry.Offence
+		records = append(records, record)
 	}
 	return records
 }
@@ -69,7 +72,8 @@ func (r *replica) Merge(from string, records []cluster.Record) (covered []cluste
 	m := merge{replica: r, tables: r.c.tablesByName(), now: r.node.Now()}
 	r.notePardonsLocked()
 	for i := range records {
-		theirs, whole := &records[i], false
+		var whole bool
+		theirs := &records[i]
 		switch r.ledger.Observe(theirs.Version); theirs.Kind {
 		case cluster.KindEntry:
 			whole = m.entry(theirs)
@@ -143,13 +147,14 @@ func (r *replica) Announce(e api.Event) { r.c.Record(e) }
 
 func (r *replica) Describe() cluster.Description {
 	d := cluster.Description{
-		Facts: map[string]string{}, Digests: map[string][]uint32{},
+		Facts: map[string]string{}, Details: map[string]string{}, Digests: map[string][]uint32{},
 		Records: int(r.marks.Load()), Pending: int(r.waiting.Load()), Superseded: r.superseded.Load(),
 	}
 	for _, table := range r.c.proxy.Tables() {
 		stats, shared := table.Stats(), table.Shared().Stats()
-		d.Facts["table "+table.Name()], d.Digests[table.Name()] = describeTable(table), shared.Digest
-		d.Banned, d.Records, d.Changed, d.CountsDropped = d.Banned+stats.Banned, d.Records+stats.Flagged, d.Changed+shared.Changed, d.CountsDropped+shared.Dropped
+		describeTable(&d, table)
+		d.Digests[table.Name()] = shared.Digest
+		d.Banned, d.Records, d.Changed, d.CountsDropped = d.Banned+stats.Banned, d.Records+stats.Flagged+shared.Offenders, d.Changed+shared.Changed, d.CountsDropped+shared.Dropped
 	}
 	for _, t := range r.c.proxy.Thresholds() {
 		info := t.Info()
@@ -165,13 +170,17 @@ func (r *replica) Describe() cluster.Description {
 	return d
 }
 
-func describeTable(table *proxy.Table) string {
+func describeTable(d *cluster.Description, table *proxy.Table) {
 	info := table.Info()
 	for i, counter := range info.Stores {
 		if period, isRate := info.Timing.Periods[counter]; isRate {
 			info.Stores[i] += "(" + api.FormatDuration(period) + ")"
 		}
 	}
-	return fmt.Sprintf("(size %d, expire %s, store %s, %s, ban at %d, %s)", info.Size, FormatExpire(info.Timing.Expire),
-		strings.Join(info.Stores, ","), table.Shared().KeyForm(), info.BanAt, policyText(table.BanPolicy()))
+	d.Facts["table "+info.Name] = "keyed as " + table.Shared().KeyForm()
+	for what, value := range map[string]any{
+		"size": info.Size, "expire": FormatExpire(info.Timing.Expire), "store": strings.Join(info.Stores, ","), "ban_at": info.BanAt, "ban policy": policyText(table.BanPolicy()),
+	} {
+		d.Details["the "+what+" of table "+info.Name] = fmt.Sprint(value)
+	}
 }
