@@ -57,8 +57,8 @@ func (p *Proxy) tableFor(defined *config.Table) *Table {
 	if p.mirror != nil {
 		p.mirror.Observe(table)
 	}
-	if p.changed != nil {
-		table.Share(p.changed)
+	if p.sharing != nil {
+		table.Share(*p.sharing)
 	}
 	return &Table{table: table, keying: p.keying, lists: &p.lists}
 }

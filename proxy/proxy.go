@@ -61,7 +61,7 @@ type Proxy struct {
 	relay   *relay.Relay
 	fleet   *upstream.Fleet
 	mirror  *mirror.Mirror // nil unless Mirror was called
-	changed chan struct{}  // nil unless Share was called
+	sharing *stick.Signals // nil unless Share was called
 	current atomic.Pointer[generation]
 
 	mu        sync.Mutex // guards what follows, and is held while a config is applied

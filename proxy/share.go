@@ -11,13 +11,13 @@ import (
 )
 
 // Share makes every table keep what the other nodes of a cluster need to know. It must come
-// before any use of a table. The channel gets a value when a rule has changed a flag.
-func (p *Proxy) Share() <-chan struct{} {
-	p.changed = make(chan struct{}, 1)
+// before any use of a table. changed gets a value when a rule has changed a flag, and counted when AppendCounts has more.
+func (p *Proxy) Share() (changed, counted <-chan struct{}) {
+	p.sharing = &stick.Signals{Changed: make(chan struct{}, 1), Counted: make(chan struct{}, 1)}
 	for _, t := range p.Tables() {
-		t.table.Share(p.changed)
+		t.table.Share(*p.sharing)
 	}
-	return p.changed
+	return p.sharing.Changed, p.sharing.Counted
 }
 
 // SharedTable is a table as a cluster sees it. Any goroutine may call its methods.

@@ -3,152 +3,50 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/netip"
-	"os"
 	"time"
-
-	"stickler/api"
-	"stickler/test/internal/natstest"
 )
 
-const fleetSize = 3
+// inCluster compares one node of a cluster with a lone one, in the usual paired rounds.
+// The other nodes get just enough requests to send their counts as often as they can.
+type inCluster struct{ ratio target }
 
-// fleet starts three Sticklers on one core. The first stands for them all.
-func fleet(s site, name string, flags func(node int) []string) starter {
-	return func(ctx context.Context, r *rig) (first *proxy, err error) {
-		var all []*proxy
-		for node := range fleetSize {
-			s.flags = flags(node)
-			p, err := stickler(s)(ctx, r)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, p)
-		}
-		all[0].name, all[0].others = name, all[1:]
-		return all[0], nil
-	}
-}
-
-func (p *proxy) nodes() []*proxy { return append([]*proxy{p}, p.others...) }
-
-func alone(s site) starter { return fleet(s, "alone", func(int) []string { return nil }) }
-
-// clustered joins a fleet through three NATS servers, which share the load's core.
-func clustered(s site) starter {
-	return func(ctx context.Context, r *rig) (*proxy, error) {
-		dir, err := os.MkdirTemp(r.dir, "nats")
-		if err != nil {
-			return nil, err
-		}
-		servers, err := natstest.Start(dir, natstest.Options{Servers: 3, Prefix: []string{r.taskset, "-c", r.loadCores}})
-		if err != nil {
-			return nil, err
-		}
-		r.running.Go(func() {
-			<-ctx.Done()
-			servers.Close()
-		})
-		p, err := fleet(s, "clustered", func(node int) []string {
-			return []string{"--cluster", servers.URL(), "--node", fmt.Sprint("node", node)}
-		})(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		p.nats = servers
-		return p, eventually(ctx, func() error {
-			_, err := p.traffic(ctx)
-			return err
-		})
-	}
-}
-
-// onEveryNode loads all of a fleet, so that each node receives the counts of the others.
-func onEveryNode(load workload) workload {
-	return func(ctx context.Context, r *rig, p *proxy, d time.Duration) (sum work, err error) {
-		each := make([]work, fleetSize)
-		err = together(fleetSize, func(i int) (err error) {
-			each[i], err = load(ctx, r, p.nodes()[i], d)
-			return err
-		})
-		for _, w := range each {
-			sum.Requests += w.Requests
-		}
-		return sum, err
-	}
-}
-
-// clusterTraffic is what the nodes of a cluster have sent in all, and what that has cost.
-type clusterTraffic struct {
-	records, counts, bytes float64
-	nodesCPU, natsCPU      time.Duration
-	at                     time.Time
-}
-
-// traffic fails unless every node is live and hears the others.
-func (p *proxy) traffic(ctx context.Context) (t clusterTraffic, err error) {
-	for _, node := range p.nodes() {
-		status, err := ask[api.Status](ctx, node, http.MethodGet, "/status", nil)
-		if err != nil {
-			return t, err
-		}
-		c := status.Cluster
-		if c.State != api.NodeLive || len(c.Nodes) != fleetSize {
-			return t, fmt.Errorf("%s is %s and knows %d nodes: %v", c.Node, c.State, len(c.Nodes), status.Warnings)
-		}
-		t.records, t.counts, t.bytes = t.records+float64(c.Totals.RecordsSent), t.counts+float64(c.Totals.CountsSent), t.bytes+float64(c.Totals.BytesSent)
-	}
-	for _, server := range p.nats.Servers {
-		used, err := cpuTime(server.PID())
-		if t.natsCPU += used; err != nil {
-			return t, err
-		}
-	}
-	used, err := account(p)
-	t.nodesCPU, t.at = used.cpu, time.Now()
-	return t, err
-}
-
-// trafficDuring reports what each node sends while work runs.
-func (p *proxy) trafficDuring(ctx context.Context, what string, work func() error) (figure, error) {
-	before, err := p.traffic(ctx)
-	if err == nil {
-		err = work()
-	}
+func (c inCluster) measure(ctx context.Context, r *rig) ([]figure, error) {
+	v := versus{subject: clustered(site{}), baseline: stickler(site{}), load: keepAlive, readings: []reading{cpuPerRequest(c.ratio)}}
+	cluster, baseline, err := v.start(ctx, r)
 	if err != nil {
-		return figure{}, err
+		return nil, err
 	}
-	after, err := p.traffic(ctx)
-	nodeSeconds := fleetSize * after.at.Sub(before.at).Seconds()
-	return figure{what: what, value: (after.bytes - before.bytes) / 1e3 / nodeSeconds, detail: fmt.Sprintf(
-		"a node sends %.0f counts and %.1f records a second, and takes %.2f%% of a core; NATS takes %.2f%% for each node",
-		(after.counts-before.counts)/nodeSeconds, (after.records-before.records)/nodeSeconds,
-		100*(after.nodesCPU-before.nodesCPU).Seconds()/nodeSeconds, 100*(after.natsCPU-before.natsCPU).Seconds()/nodeSeconds,
-	)}, err
+	first := *cluster
+	first.others = nil
+	return cluster.withTraffic(ctx, func() (figures []figure, err error) {
+		err = repeatWhile(40*time.Millisecond, func() error {
+			return together(len(cluster.others), func(i int) error { return cluster.others[i].probe(ctx) })
+		}, func() (err error) {
+			figures, err = v.play(ctx, r, &first, baseline)
+			return err
+		})
+		return figures, err
+	})
 }
 
-// inCluster compares three nodes of a cluster with three that are alone.
-type inCluster struct {
-	site  site
-	load  workload
-	ratio target
-}
+// crowdInCluster is the worst case: three nodes against three lone ones, all loaded alike, and each
+// request from another client. With six on one core, what a node costs by the second weighs heavily too.
+type crowdInCluster struct{ clients int }
 
-func (c inCluster) measure(ctx context.Context, r *rig) (figures []figure, err error) {
-	v := versus{subject: clustered(c.site), baseline: alone(c.site), load: onEveryNode(c.load), readings: []reading{cpuPerRequest(c.ratio)}}
+func (c crowdInCluster) measure(ctx context.Context, r *rig) ([]figure, error) {
+	s := site{crowd: c.clients, size: c.clients}
+	v := versus{subject: clustered(s), baseline: alone(s), load: onEveryNode(namedClients), readings: []reading{cpuPerRequest(target{})}}
 	subject, baseline, err := v.start(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	traffic, err := subject.trafficDuring(ctx, "kB/s sent", func() (err error) {
-		figures, err = v.play(ctx, r, subject, baseline)
-		return err
-	})
-	if err != nil {
-		return nil, err
+	for _, node := range append(subject.nodes(), baseline.nodes()...) {
+		if err := fillTable(ctx, r, node); err != nil {
+			return nil, err
+		}
 	}
-	return append(figures, traffic), nil
+	return subject.withTraffic(ctx, func() ([]figure, error) { return v.play(ctx, r, subject, baseline) })
 }
 
 // clusterLatency times bans while every node is loaded, from the sending of the request that causes one

@@ -95,8 +95,8 @@ func comparisons() []comparison {
 		{"import", onOneCore, listImport{seconds: under(10)}},
 		{"lists", onOneCore, versus{subject: withList(), baseline: stickler(recipe), load: keepAlive, readings: []reading{cpuPerRequest(atMost(1.05))}}},
 
-		{"cluster", onOneCore, inCluster{site: recipe, load: keepAlive, ratio: atMost(1.05)}},
-		{"cluster-crowd", onOneCore, inCluster{site: site{crowd: 100_000}, load: namedClients, ratio: atMost(1.05)}},
+		{"cluster", onOneCore, inCluster{ratio: atMost(1.05)}},
+		{"cluster-crowd", onOneCore, crowdInCluster{clients: 100_000}},
 		{"cluster-bans", onOneCore, clusterLatency{p99Millis: atMost(100)}},
 		{"cluster-catch-up", onOneCore, clusterCatchUp{bans: 100_000}},
 	}

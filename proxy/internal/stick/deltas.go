@@ -8,8 +8,8 @@ import (
 	"stickler/proxy/internal/clock"
 )
 
-// shardDeltas bounds a batch to 1,024 clients a table.
-const shardDeltas = 64
+// shardDeltas bounds a batch to 4,096 clients a table.
+const shardDeltas = 256
 
 // delta is what one client's attempts have done to its entry since the last batch.
 type delta struct {
@@ -30,8 +30,10 @@ func (s *shard) deltaFor(i slot, counters Counters) *delta {
 			share.dropped++
 			return nil
 		}
-		share.deltas = append(share.deltas, delta{owner: i})
-		e.delta = uint8(len(share.deltas))
+		if share.deltas = append(share.deltas, delta{owner: i}); len(share.deltas) == 1 {
+			signal(share.Counted)
+		}
+		e.delta = uint16(len(share.deltas))
 	}
 	return &share.deltas[e.delta-1]
 }

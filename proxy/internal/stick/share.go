@@ -38,9 +38,15 @@ func scramble(key Key) uint64 {
 	return (high ^ low) * odd
 }
 
+// Signals are offered a value when a table has news.
+type Signals struct {
+	// Changed is for TakeChanged and TakePardoned, and Counted for AppendDeltas.
+	Changed, Counted chan struct{}
+}
+
 // sharing is what a shard has to tell other nodes.
 type sharing struct {
-	wake     chan<- struct{}
+	Signals
 	changed  map[Key]struct{}   // flags that rules have set, raised or prolonged
 	pardoned map[Key]clock.Time // flags that rules have lowered, with the end that they had
 	digest   Digest
@@ -48,22 +54,21 @@ type sharing struct {
 	dropped  uint64 // attempts that got no delta
 }
 
-// Share, before any other use, makes the table keep what other nodes need to
-// know. It offers wake a value whenever TakeChanged or TakePardoned has more.
-func (t *Table) Share(wake chan<- struct{}) {
+// Share, before any other use, makes the table keep what other nodes need to know.
+func (t *Table) Share(signals Signals) {
 	t.eachShard(func(s *shard) {
-		s.share = &sharing{wake: wake, changed: map[Key]struct{}{}, pardoned: map[Key]clock.Time{}, deltas: make([]delta, 0, shardDeltas)}
+		s.share = &sharing{Signals: signals, changed: map[Key]struct{}{}, pardoned: map[Key]clock.Time{}}
 	})
 }
 
 func (s *sharing) noteChange(key Key) {
 	s.changed[key] = struct{}{}
-	s.signal()
+	signal(s.Changed)
 }
 
-func (s *sharing) signal() {
+func signal(to chan<- struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case to <- struct{}{}:
 	default:
 	}
 }
@@ -81,7 +86,7 @@ func (s *shard) shareRaise(key Key, gpc0 uint32) {
 func (s *shard) sharePardon(i slot) {
 	if s.share != nil && len(s.share.pardoned) <= s.table.config.Load().Size {
 		s.share.pardoned[s.entry(i).key] = s.end(i)
-		s.share.signal()
+		signal(s.share.Changed)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 func newSharedTable(size int) *Table {
 	table := newTestTable(size, time.Hour)
-	table.Share(make(chan struct{}, 1))
+	table.Share(Signals{})
 	return table
 }
 

@@ -31,7 +31,7 @@ type entry struct {
 	older, newer slot
 
 	side  side
-	delta uint8  // its place among its shard's deltas, from 1
+	delta uint16 // its place among its shard's deltas, from 1
 	gpc0  uint32 // here it fills what would be padding
 }
 

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	countsInterval = 25 * time.Millisecond
+	// countsSpacing is the least time between two batches. After a quiet spell, one goes at once.
+	countsSpacing = 100 * time.Millisecond
 	// countsLife keeps what a stalled connection delivers late from counting as a burst.
 	countsLife = 3 * time.Second
 )
@@ -26,15 +27,11 @@ const (
 )
 
 func (n *Node) sendCounts(ctx context.Context, conn *nats.Conn) {
-	ticker := time.NewTicker(countsInterval)
-	defer ticker.Stop()
+	for _, table := range n.proxy.Tables() {
+		table.Shared().AppendCounts(nil) // what has gathered without a connection is stale
+	}
 	var counts []byte
-	for {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	for ; await(ctx, n.counted); pause(ctx, countsSpacing) {
 		seen := n.replica.Latest() // first, since counts taken after it are from after each reset that it includes
 		for _, table := range n.proxy.Tables() {
 			var clients int

@@ -70,14 +70,14 @@ type Node struct {
 	replica    Replica
 	away       bool
 
-	ruleChanged    <-chan struct{}
-	listWanted     signal
-	auditWanted    signal
-	changes, lists outbox
-	doubts         doubts
-	peers          peers
-	totals         totals
-	clockOffset    atomic.Int64
+	ruleChanged, counted <-chan struct{}
+	listWanted           signal
+	auditWanted          signal
+	changes, lists       outbox
+	doubts               doubts
+	peers                peers
+	totals               totals
+	clockOffset          atomic.Int64
 
 	mu         sync.Mutex
 	status     status
@@ -95,9 +95,10 @@ func New(options Options, p *proxy.Proxy, version string, log *slog.Logger) (*No
 	if err != nil {
 		return nil, err
 	}
+	ruleChanged, counted := p.Share()
 	return &Node{
 		options: options, connection: connection, proxy: p, version: version, log: log,
-		ruleChanged: p.Share(), listWanted: newSignal(), auditWanted: newSignal(), changes: newOutbox(), lists: newOutbox(),
+		ruleChanged: ruleChanged, counted: counted, listWanted: newSignal(), auditWanted: newSignal(), changes: newOutbox(), lists: newOutbox(),
 		peers:  peers{byName: map[string]*peer{}},
 		status: status{state: api.NodeOffline, fault: errors.New("it is connecting to NATS")},
 	}, nil
