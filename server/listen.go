@@ -5,11 +5,14 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"golang.org/x/net/netutil"
 )
@@ -48,6 +51,16 @@ func listenAdmin(ctx context.Context, o *Options) (listener net.Listener, url st
 		return tls.NewListener(listener, secure), "https://" + address.String(), nil
 	}
 	return listener, "http://" + address.String(), nil
+}
+
+func newAdminServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       5 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
 }
 
 // advertise lets a CLI on this machine find the server, until withdraw is called.

@@ -164,13 +164,7 @@ func assemble(ctx context.Context, o *Options, db *store.Store, node *cluster.No
 
 func serve(ctx context.Context, o *Options, config admin.Config, adminListener net.Listener, sockets *statsock.Sockets) error {
 	handler, closeFeeds := admin.New(config)
-	adminServer := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       5 * time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
-	}
+	adminServer := newAdminServer(handler, config.Log)
 	// The admin plane, the feed and the snapshots carry on while connections drain.
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()

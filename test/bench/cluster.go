@@ -42,7 +42,7 @@ func (c crowdInCluster) measure(ctx context.Context, r *rig) ([]figure, error) {
 		return nil, err
 	}
 	for _, node := range append(subject.nodes(), baseline.nodes()...) {
-		if err := fillTable(ctx, r, node); err != nil {
+		if _, err := r.runWrk(ctx, node, warmUp, node.url("/"), "--", fmt.Sprint(firstNamed), fmt.Sprint(c.clients), "0"); err != nil { // fills the table
 			return nil, err
 		}
 	}

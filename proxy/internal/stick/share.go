@@ -34,7 +34,8 @@ func (s *shard) toggleInDigest(key Key) {
 
 func scramble(key Key) uint64 {
 	const odd = 0x9e3779b97f4a7c15
-	high, low := bits.Mul64(binary.BigEndian.Uint64(key[:])*odd^binary.BigEndian.Uint64(key[8:])^odd, odd)
+	first, second := binary.BigEndian.Uint64(key[:]), binary.BigEndian.Uint64(key[8:])
+	high, low := bits.Mul64((first*odd)^second, odd)
 	return (high ^ low) * odd
 }
 

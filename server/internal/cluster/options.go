@@ -83,7 +83,7 @@ func (o *Options) connection() (nats.Options, error) {
 
 // dialer makes connections that end with a context, so that no shutdown waits for a server that is mute.
 type dialer struct {
-	ctx context.Context //nolint:containedctx // the library's Dial takes none
+	ctx context.Context // the library's Dial takes none
 }
 
 func (d dialer) Dial(network, address string) (net.Conn, error) {
