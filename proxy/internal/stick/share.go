@@ -55,7 +55,7 @@ type sharing struct {
 	dropped  uint64 // attempts that got no delta
 }
 
-// Share, before any other use, makes the table keep what other nodes need to know.
+// Share makes the table keep what other nodes need to know. It must come before any other use.
 func (t *Table) Share(signals Signals) {
 	t.eachShard(func(s *shard) {
 		s.share = &sharing{Signals: signals, changed: map[Key]struct{}{}, pardoned: map[Key]clock.Time{}}

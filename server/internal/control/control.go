@@ -76,7 +76,8 @@ func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.P
 	membership, err := db.Membership(ctx)
 	if err != nil {
 		return nil, err
-	} else if node != nil {
+	}
+	if node != nil {
 		c.hub.Node = node.Name()
 	} else if membership.Node != "" {
 		log.Info("this node runs without its cluster; what changes now will reach the others if it returns", "cluster", membership.Cluster)
