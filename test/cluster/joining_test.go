@@ -1,10 +1,16 @@
 package cluster
 
 import (
+	"context"
+	"errors"
 	"net/http"
+	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"stickler/api"
+	"stickler/test/internal/harness"
 )
 
 func TestANodeBringsInWhatItHadAlone(t *testing.T) {
@@ -136,4 +142,32 @@ func TestTwoClustersOnOneServerShareNothing(t *testing.T) {
 	state := all(everything, rateOf(client), peers)
 	converge(state, client+"=rule | 9 | 192.0.2.0/24 | 3 | a=live b=live", a, b)
 	converge(state, " | 3 | 198.51.100.0/24 | 0 | x=live y=live", x, y)
+}
+
+func TestAFleetsSaltOutranksANewcomersAfterALoss(t *testing.T) {
+	t.Parallel()
+	f := smallFleet(t).withRules(apiKeyRules)
+	old, newcomer := f.join("old"), f.alone("newcomer")
+	old.ban("sk_live_leaked", "x")
+	witness := f.join("witness")
+	harness.Eventually(t, "the salt to be in use", func() bool {
+		return f.onStream(func(ctx context.Context, _ jetstream.JetStream, s jetstream.Stream) error {
+			salt, err := s.GetLastMsgForSubject(ctx, "stickler.default.salt")
+			if err == nil && !strings.Contains(string(salt.Data), "since") {
+				err = errors.New("not yet")
+			}
+			return err
+		}) == nil
+	})
+	settle(old, witness)
+	old.Stop()
+	witness.Stop()
+	must(t, f.nats.Do(func(ctx context.Context, js jetstream.JetStream) error { return js.DeleteStream(ctx, stream) }))
+	newcomer.ban("sk_live_other", "x")
+	newcomer.enlist()
+	old.Start()
+	converge(verdictOn("sk_live_leaked"), "403", old, newcomer)
+	if dropped := newcomer.awaitEvent("type=unban"); !strings.Contains(dropped.Reason, "salt") {
+		t.Errorf("the newcomer's ban is dropped with %+v", dropped)
+	}
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"stickler/api"
 	"stickler/test/internal/harness"
@@ -88,4 +91,28 @@ func TestASubscriptionOutlivesTheNodeThatMadeIt(t *testing.T) {
 	converge(all(listed("drop"), func(n *node) string {
 		return fmt.Sprint("subscribed: ", harness.Fetch[api.List](n.Admin, "lists/drop").Subscription != nil)
 	}), "198.51.100.0/24 | subscribed: false", a, b)
+}
+
+func TestAListThatNATSHasNoRoomForWaitsAndHoldsUpNoBan(t *testing.T) {
+	t.Parallel()
+	f := smallFleet(t)
+	a, b := f.pair()
+	limitLists := func(bytes int64) {
+		must(t, f.nats.Do(func(ctx context.Context, js jetstream.JetStream) error {
+			_, err := js.UpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: stream, MaxBytes: bytes})
+			return err
+		}))
+	}
+	limitLists(10)
+	if answer := a.change(http.MethodPut, "lists/drop?action=deny", "192.0.2.0/24\n"); answer.Header.Get(api.ReplicatedHeader) != "false" {
+		t.Errorf("the answer calls the list replicated: %v", answer.Header)
+	}
+	a.ban(client, "x")
+	await(all(bans, listed("drop")), client+"=x | no list", b)
+	harness.Eventually(t, "a warning of the list", func() bool { return strings.Contains(fmt.Sprint(a.status().Warnings), `store list "drop"`) })
+	if strings.Contains(a.Stderr()[strings.Index(a.Stderr(), "in step"):], "out of reach") {
+		t.Error("the list has taken the node offline")
+	}
+	limitLists(-1)
+	converge(listed("drop"), "192.0.2.0/24", a, b)
 }

@@ -1,10 +1,13 @@
 package cluster
 
 import (
+	"net"
 	"net/http"
+	"strings"
 	"testing"
 
 	"stickler/api"
+	"stickler/test/internal/harness"
 )
 
 func TestANodeStartsAndProtectsWithNATSDown(t *testing.T) {
@@ -142,4 +145,17 @@ func TestWhatASilentLinkSwallowedIsSentAndReadAgain(t *testing.T) {
 	b.ban("192.0.2.2", "b")
 	b.mend()
 	converge(bans, client+"=rule 192.0.2.1=a 192.0.2.2=b", a, b)
+}
+
+func TestAShutdownDoesNotWaitForMuteServers(t *testing.T) {
+	t.Parallel()
+	var urls []string
+	for range 40 { // trying each in turn would outlast the test's patience
+		mute, err := net.Listen("tcp", harness.AnyPort)
+		must(t, err)
+		defer mute.Close()
+		urls = append(urls, "nats://"+mute.Addr().String())
+	}
+	config := harness.Recipe{Origins: harness.Origins(t, "ok")}.Config()
+	harness.Serve(t, config, "--cluster", strings.Join(urls, ","), "--node", "a").Stop()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -205,5 +206,36 @@ func TestAMessageThatMakesNoSenseIsCountedAndPassedOver(t *testing.T) {
 	converge(bans, client+"=after", a, b)
 	if b.cluster().Totals.RecordsUnread == 0 {
 		t.Error("b counts no unread message")
+	}
+}
+
+func TestABanThatAShorterExpiryEndedDoesNotReturnWithALongerOne(t *testing.T) {
+	t.Parallel()
+	f := smallFleet(t)
+	a := f.join("a")
+	a.offend(client)
+	settle(a)
+	banned := f.streamState().LastSeq
+	a.change(http.MethodPatch, table, `{"expire": "1s"}`)
+	await(bans, "", a)
+	harness.Eventually(t, "the stream to be compacted", func() bool { return f.streamState().FirstSeq > banned })
+	a.change(http.MethodPatch, table, `{"expire": "30m"}`)
+	converge(bans, "", a, f.join("late"))
+}
+
+func TestANodeThatLacksATableLeavesItsBansInTheStream(t *testing.T) {
+	t.Parallel()
+	f := smallFleet(t)
+	a := f.alone("a")
+	var file strings.Builder
+	for n := range 2500 {
+		fmt.Fprintf(&file, "198.18.%d.%d\n", n/250, n%250)
+	}
+	a.change(http.MethodPost, table+"/import", file.String()) // alone, so that they have no marks
+	a.enlist()
+	lacking := f.with(harness.Recipe{Table: "Other"}).join("lacking")
+	harness.Eventually(t, "some seconds to show a difference", func() bool { return len(lacking.peer("a").Differences) > 0 })
+	if first := f.streamState().FirstSeq; first != 1 {
+		t.Errorf("the stream has been compacted, and starts at %d", first)
 	}
 }

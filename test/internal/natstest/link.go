@@ -1,10 +1,12 @@
 package natstest
 
 import (
+	"bytes"
 	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Link is one client's network path to a Cluster. Call its methods from one goroutine.
@@ -14,6 +16,7 @@ type Link struct {
 	listeners []net.Listener
 
 	swallowing atomic.Bool
+	years      atomic.Int64
 	accepting  sync.WaitGroup
 	copying    sync.WaitGroup
 	mu         sync.Mutex
@@ -65,6 +68,16 @@ func (l *Link) Cut() {
 // Swallow keeps the connections and takes new ones, but drops their bytes in
 // both directions. Only a timeout can tell either end.
 func (l *Link) Swallow() { l.swallowing.Store(true) }
+
+// ShiftClock makes JetStream's answers read as if the servers' clocks were ahead by some years.
+func (l *Link) ShiftClock(years int) { l.years.Store(int64(years)) }
+
+func (l *Link) shifted(data []byte) []byte {
+	if years, now := l.years.Load(), time.Now().UTC().Year(); years != 0 {
+		return bytes.ReplaceAll(data, fmt.Appendf(nil, `"ts":"%d`, now), fmt.Appendf(nil, `"ts":"%d`, now+int(years)))
+	}
+	return data
+}
 
 // Mend ends a Cut or a Swallow. It closes the old connections, since TCP cannot carry on past lost bytes.
 func (l *Link) Mend() error {
@@ -119,7 +132,7 @@ func (l *Link) forward(from, to net.Conn) {
 			continue
 		}
 		if err == nil {
-			_, err = to.Write(buffer[:n])
+			_, err = to.Write(l.shifted(buffer[:n]))
 		}
 		if err != nil {
 			break
