@@ -6,10 +6,8 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -19,12 +17,6 @@ import (
 
 	"stickler/api"
 	"stickler/proxy"
-)
-
-const (
-	requestTimeout = 4 * time.Second
-	retryInterval  = 500 * time.Millisecond
-	longestRetry   = 15 * time.Second
 )
 
 // Replica is this node's state. Its times are by this node's clock.
@@ -138,124 +130,3 @@ func (n *Node) Audit() { n.auditWanted.raise() }
 func (n *Node) WantList() { n.listWanted.raise() }
 
 func (n *Node) subject(leaf string) string { return "stickler." + n.options.Name + "." + leaf }
-
-// Run keeps the node in the cluster until ctx ends.
-func (n *Node) Run(ctx context.Context) {
-	if n == nil {
-		return
-	}
-	n.connection.ReconnectErrCB = n.noteConnFault
-	n.connection.AsyncErrorCB = func(conn *nats.Conn, _ *nats.Subscription, err error) { n.noteConnFault(conn, err) }
-	n.connection.DisconnectedErrCB = func(conn *nats.Conn, err error) {
-		err = cmp.Or(err, nats.ErrDisconnected)
-		n.noteConnFault(conn, err)
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		if n.endSession != nil {
-			n.endSession(fmt.Errorf("the connection to NATS is lost: %w", err))
-		}
-	}
-	n.connection.CustomDialer = dialer{ctx}
-	for more := true; more; more = pause(ctx, retryInterval) {
-		n.goOffline(ctx, n.stayConnected(ctx))
-	}
-}
-
-// stayConnected returns only if the client library gives up, which it does for some errors of a server's.
-func (n *Node) stayConnected(ctx context.Context) error {
-	conn, err := n.connection.Connect()
-	if err != nil {
-		return fmt.Errorf("cannot connect to NATS: %w", err)
-	}
-	defer conn.Close()
-	if err := errors.Join(n.subscribe(conn, countsLeaf, n.receiveCounts), n.subscribe(conn, heartbeatLeaf, n.receiveHeartbeat)); err != nil {
-		return err
-	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	wg.Go(func() { n.sendCounts(ctx, conn) })
-	wg.Go(func() { n.sendHeartbeats(ctx, conn) })
-	for wait := retryInterval; ; {
-		began := time.Now()
-		opened, err := n.attend(ctx, conn)
-		if !opened || time.Since(began) > longestRetry {
-			wait = retryInterval
-		}
-		if n.goOffline(ctx, err); conn.IsClosed() || !pause(ctx, wait) {
-			break
-		}
-		wait = min(2*wait, longestRetry) // while sessions open and soon fail, since each costs an audit
-	}
-	stop()
-	return fmt.Errorf("NATS has closed the connection: %w", cmp.Or(conn.LastError(), nats.ErrConnectionClosed))
-}
-
-// subscriptionBytes bounds the plain messages that wait to be read. NATS drops the rest.
-const subscriptionBytes = 16 << 20
-
-func (n *Node) subscribe(conn *nats.Conn, leaf string, receive func(*nats.Msg)) error {
-	subscription, err := conn.Subscribe(n.subject(leaf), func(m *nats.Msg) {
-		n.totals.bytesReceived.Add(uint64(m.Size()))
-		receive(m)
-	})
-	if err == nil {
-		err = subscription.SetPendingLimits(nats.DefaultSubPendingMsgsLimit, subscriptionBytes)
-	}
-	if err != nil {
-		return fmt.Errorf("subscribe to %s: %w", n.subject(leaf), err)
-	}
-	return nil
-}
-
-// broadcast sends a plain message, unless NATS is away.
-func (n *Node) broadcast(conn *nats.Conn, m *nats.Msg) (sent bool) {
-	if conn.PublishMsg(m) != nil {
-		return false
-	}
-	n.totals.bytesSent.Add(uint64(m.Size()))
-	return true
-}
-
-func (n *Node) noteConnFault(_ *nats.Conn, err error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.connFault = err
-}
-
-// pause reports false if ctx has ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-// signal remembers that it has been raised, but not how often.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// await reports false if ctx has ended.
-func await(ctx context.Context, raised <-chan struct{}) bool {
-	select {
-	case <-raised:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-func awaitFor(ctx context.Context, raised <-chan struct{}, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	await(ctx, raised)
-}

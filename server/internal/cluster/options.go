@@ -2,10 +2,8 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -79,27 +77,4 @@ func (o *Options) connection() (nats.Options, error) {
 		}
 	}
 	return c, nil
-}
-
-// dialer makes connections that end with a context, so that no shutdown waits for a server that is mute.
-type dialer struct {
-	ctx context.Context // the library's Dial takes none
-}
-
-func (d dialer) Dial(network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: nats.DefaultTimeout}).DialContext(d.ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return &boundConn{conn, context.AfterFunc(d.ctx, func() { _ = conn.Close() })}, nil
-}
-
-type boundConn struct {
-	net.Conn
-	unbind func() bool
-}
-
-func (c *boundConn) Close() error {
-	c.unbind()
-	return c.Conn.Close()
 }
