@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"stickler/proxy"
 )
@@ -239,32 +237,4 @@ func TestLoadTimeGrowsWithTheFileAndNoFaster(t *testing.T) {
 			t.Errorf("%s: 16 times the text takes %v instead of %v", name, large, small)
 		}
 	}
-}
-
-func FuzzLoad(f *testing.F) {
-	for _, text := range exampleConfigs(f) {
-		f.Add(text)
-	}
-	for _, c := range badLines {
-		f.Add(soundConfig + c.lines)
-	}
-	f.Add(soundConfig + "acl \\x1b[2J src ::1\nhttp-request deny if other\nuse_backend other\nbackend \\x07\\xff\u202e\n")
-	f.Add(soundConfig + "tcp-request connection track-sc1 src table Abuse\nuse_backend l unless !{ sc_conn_cnt(1) 1:2 } or local\nlisten l\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		p, problems := proxy.New(proxy.Options{Config: text, ConfigName: "edge.cfg"})
-		if failed := slices.ContainsFunc(problems, func(p proxy.Problem) bool { return p.Severity == "error" }); failed != (p == nil) {
-			t.Errorf("loaded: %t, with %v", p != nil, problems)
-		}
-		for _, problem := range problems {
-			ofTheFile := slices.ContainsFunc([]string{"the file ", "there is nothing", "only the first"}, func(start string) bool {
-				return strings.HasPrefix(problem.Message, start)
-			})
-			if problem.File != "edge.cfg" || problem.Line < 1 && !ofTheFile || problem.Line > strings.Count(text, "\n")+1 {
-				t.Errorf("%q has no place in the file", problem)
-			}
-			if !utf8.ValidString(problem.Message) || strings.ContainsFunc(problem.Message, func(r rune) bool { return !unicode.IsPrint(r) }) {
-				t.Errorf("%q could act on a terminal", problem)
-			}
-		}
-	})
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,12 +72,13 @@ func (c *certificates) add(cert *tls.Certificate) {
 
 // load adds what a "crt" names.
 func (c *certificates) load(p *parser, path string) error {
-	files, err := certificateFiles(path)
+	m := p.config.Machine
+	files, err := m.certificateFiles(path)
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		cert, err := readCertificate(file, p.tls.shortKeyName)
+		cert, err := m.readCertificate(file, p.tls.shortKeyName)
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (c *certificates) load(p *parser, path string) error {
 		if fault := dateFault(cert.Leaf, time.Now()); fault != "" {
 			p.report.Addf(Warning, p.line.Pos, "the certificate in %q %s", file, fault)
 		}
-		if _, err := os.Stat(file + ".ocsp"); err == nil {
+		if _, err := fs.Stat(m.Files, file+".ocsp"); err == nil {
 			p.report.Addf(Notice, p.line.Pos, "%q is skipped: OCSP responses are not stapled", file+".ocsp")
 		}
 	}
@@ -107,11 +107,11 @@ func dateFault(leaf *x509.Certificate, now time.Time) string {
 }
 
 // certificateFiles lists a directory in order, or finds the members of a bundle, or returns path.
-func certificateFiles(path string) (files []string, err error) {
-	info, err := os.Stat(path)
+func (m *Machine) certificateFiles(path string) (files []string, err error) {
+	info, err := fs.Stat(m.Files, path)
 	if err != nil {
 		for _, member := range []string{path + ".ecdsa", path + ".rsa"} {
-			if _, err := os.Stat(member); err == nil {
+			if _, err := fs.Stat(m.Files, member); err == nil {
 				files = append(files, member)
 			}
 		}
@@ -123,7 +123,7 @@ func certificateFiles(path string) (files []string, err error) {
 	if !info.IsDir() {
 		return []string{path}, nil
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := fs.ReadDir(m.Files, path)
 	if err != nil {
 		return nil, unreadablePEM(path, err)
 	}
@@ -132,7 +132,7 @@ func certificateFiles(path string) (files []string, err error) {
 		if entry.Name()[0] == '.' || slices.Contains([]string{".key", ".issuer", ".ocsp", ".sctl"}, filepath.Ext(file)) {
 			continue
 		}
-		if info, err := os.Stat(file); err != nil || info.Mode().IsRegular() { // reading reports a broken link
+		if info, err := fs.Stat(m.Files, file); err != nil || info.Mode().IsRegular() { // reading reports a broken link
 			files = append(files, file)
 		}
 	}
@@ -142,8 +142,8 @@ func certificateFiles(path string) (files []string, err error) {
 	return files, nil
 }
 
-func readCertificate(file string, shortKeyName bool) (*tls.Certificate, error) {
-	chain, err := readPEM(file)
+func (m *Machine) readCertificate(file string, shortKeyName bool) (*tls.Certificate, error) {
+	chain, err := m.readPEM(file)
 	if err != nil {
 		return nil, err
 	}
@@ -156,10 +156,10 @@ func readCertificate(file string, shortKeyName bool) (*tls.Certificate, error) {
 			keyFile = strings.TrimSuffix(file, filepath.Ext(file))
 		}
 		keyFile += ".key"
-		if _, err := os.Stat(keyFile); errors.Is(err, fs.ErrNotExist) {
+		if _, err := fs.Stat(m.Files, keyFile); errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("%q holds no private key; append the key, or save it as %q", file, keyFile)
 		}
-		if key, err = readPEM(keyFile); err != nil {
+		if key, err = m.readPEM(keyFile); err != nil {
 			return nil, err
 		}
 	}
@@ -177,8 +177,8 @@ func readCertificate(file string, shortKeyName bool) (*tls.Certificate, error) {
 	return nil, fmt.Errorf("the certificate or key of %q is damaged (%q); copy it again", file, err.Error())
 }
 
-func readClientCAs(file string) (*x509.CertPool, error) {
-	text, err := readPEM(file)
+func (m *Machine) readClientCAs(file string) (*x509.CertPool, error) {
+	text, err := m.readPEM(file)
 	pool := x509.NewCertPool()
 	if err == nil && !pool.AppendCertsFromPEM(text) {
 		err = fmt.Errorf("%q holds no certificate in PEM form; put the CAs' certificates there", file)
@@ -186,11 +186,11 @@ func readClientCAs(file string) (*x509.CertPool, error) {
 	return pool, err
 }
 
-func readPEM(file string) ([]byte, error) {
-	if info, err := os.Stat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > MaxSize) {
+func (m *Machine) readPEM(file string) ([]byte, error) {
+	if info, err := fs.Stat(m.Files, file); err == nil && (!info.Mode().IsRegular() || info.Size() > MaxSize) {
 		return nil, fmt.Errorf("%q is not a plain file of at most %d MiB; name a PEM file", file, MaxSize>>20)
 	}
-	text, err := os.ReadFile(file)
+	text, err := fs.ReadFile(m.Files, file)
 	if err != nil {
 		return nil, unreadablePEM(file, err)
 	}

@@ -213,7 +213,7 @@ func (b *bindLine) build(p *parser) (config *tls.Config, err error) {
 		if b.caFile == "" {
 			return nil, errors.New(`"verify" needs the CAs that sign clients' certificates; add "ca-file /etc/ssl/certs/clients.pem"`)
 		}
-		config.ClientCAs, err = readClientCAs(underBase(p.tls.caBase, b.caFile))
+		config.ClientCAs, err = p.config.Machine.readClientCAs(underBase(p.tls.caBase, b.caFile))
 	}
 	return config, err
 }

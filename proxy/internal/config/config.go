@@ -11,6 +11,8 @@ import (
 // Config is one parsed file.
 type Config struct {
 	File string
+	// Machine is where the files are that it names.
+	Machine *Machine
 	// MaxConn limits client connections in all. Zero means that the file sets no limit.
 	MaxConn  int
 	Sections []*Section

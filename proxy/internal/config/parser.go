@@ -32,10 +32,13 @@ type parser struct {
 }
 
 // Parse reads a file's text. The Config is whole only if the report gains no error.
-func Parse(file, text string, report *Report) *Config {
-	cfg := &Config{File: file, Backends: map[string]int{}, frontends: map[string]int{}}
+func Parse(file, text string, report *Report) *Config { return thisMachine().Parse(file, text, report) }
+
+// Parse is the function Parse, on m.
+func (m *Machine) Parse(file, text string, report *Report) *Config {
+	cfg := &Config{File: file, Machine: m, Backends: map[string]int{}, frontends: map[string]int{}}
 	p := &parser{config: cfg, report: report, defaults: &Section{}, namedDefaults: map[string][]*Section{}}
-	p.env.set = map[string]*string{}
+	p.env = environment{set: map[string]*string{}, inherited: m.Variable}
 	switch {
 	case len(text) > MaxSize:
 		report.Addf(Error, Pos{File: file}, "the file is larger than %d MiB; is it a config?", MaxSize>>20)

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/netip"
 	"os"
-	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,17 +77,17 @@ func parseIdentity(p *parser, args []string) error {
 func (id identity) isUser() bool { return id.keyword == "user" || id.keyword == "uid" }
 
 // number looks the name up, if it is one.
-func (id identity) number() (int, error) {
+func (id identity) number(m *Machine) (int, error) {
 	number := id.value
 	switch id.keyword {
 	case "user":
-		u, err := user.Lookup(id.value)
+		u, err := m.User(id.value)
 		if err != nil {
 			return -1, fmt.Errorf("there is no user %q on this machine; create it, or name another", id.value)
 		}
 		number = u.Uid
 	case "group":
-		g, err := user.LookupGroup(id.value)
+		g, err := m.Group(id.value)
 		if err != nil {
 			return -1, fmt.Errorf("there is no group %q on this machine; create it, or name another", id.value)
 		}
@@ -109,7 +108,7 @@ func (p *parser) settleAccount() {
 		if id.keyword == "" {
 			return
 		}
-		n, err := id.number()
+		n, err := id.number(p.config.Machine)
 		if os.Geteuid() == 0 {
 			*number = n
 			p.report.Fail(id.Pos, err)
@@ -120,7 +119,7 @@ func (p *parser) settleAccount() {
 	settle(process.user, &account.UID)
 	if os.Geteuid() == 0 && account.UID > 0 { // or root's group would be kept
 		account.GID = account.UID
-		if u, err := user.LookupId(strconv.Itoa(account.UID)); err == nil {
+		if u, err := p.config.Machine.UserWithID(strconv.Itoa(account.UID)); err == nil {
 			account.GID, _ = strconv.Atoi(u.Gid) // a number on every Unix
 		}
 	}
@@ -201,7 +200,7 @@ func (s *StatsSocket) parseOption(p *parser, name, value string) error {
 		p.report.Addf(Notice, s.Pos, "%q is skipped: Stickler is one process, also across a reload", name)
 	default:
 		id := identity{s.Pos, name, value}
-		n, err := id.number()
+		n, err := id.number(p.config.Machine)
 		if err != nil && os.Geteuid() != 0 && (name == "user" || name == "group") {
 			p.report.Addf(Notice, s.Pos, "%q is skipped: only root could give the socket away, and %q is unknown here", name, value)
 		} else if err != nil {

@@ -18,13 +18,13 @@ import (
 const MaxReplySize = 1 << 20
 
 // ReadFile reads a file that a config names, relative to the working directory.
-func ReadFile(path string, limit int) ([]byte, error) {
-	info, err := os.Stat(path)
+func (m *Machine) ReadFile(path string, limit int) ([]byte, error) {
+	info, err := fs.Stat(m.Files, path)
 	if err == nil && !info.Mode().IsRegular() && path != os.DevNull { // opening a pipe would wait for ever
 		return nil, fmt.Errorf("%q is not a plain file; name one", path)
 	}
 	var text []byte
-	file, err := os.Open(path)
+	file, err := m.Files.Open(path)
 	if err == nil {
 		defer file.Close() //nolint:errcheck // only read
 		text, err = io.ReadAll(io.LimitReader(file, int64(limit)+1))
@@ -39,8 +39,8 @@ func ReadFile(path string, limit int) ([]byte, error) {
 }
 
 // ReadText is ReadFile for text, which may start with a byte order mark.
-func ReadText(path string, limit int) ([]byte, error) {
-	text, err := ReadFile(path, limit)
+func (m *Machine) ReadText(path string, limit int) ([]byte, error) {
+	text, err := m.ReadFile(path, limit)
 	if bytes.IndexByte(text[:min(len(text), 16)], 0) >= 0 {
 		return nil, fmt.Errorf("%q holds NUL bytes, as UTF-16 does; save it as UTF-8", path)
 	}
@@ -48,8 +48,8 @@ func ReadText(path string, limit int) ([]byte, error) {
 }
 
 // ReadReply reads a file that holds a whole HTTP response.
-func ReadReply(path string) (*http1.Reply, error) {
-	text, err := ReadText(path, MaxReplySize)
+func (m *Machine) ReadReply(path string) (*http1.Reply, error) {
+	text, err := m.ReadText(path, MaxReplySize)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func parseErrorFile(p *parser, args []string) error {
 	}
 	files := map[int]*http1.Reply{}
 	maps.Copy(files, p.section.ErrorFiles) // which the defaults may share
-	files[status], err = ReadReply(args[1])
+	files[status], err = p.config.Machine.ReadReply(args[1])
 	p.section.ErrorFiles = files
 	return err
 }

@@ -7,7 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -177,7 +177,7 @@ func (l serverTLSLine) build(p *parser, host string) (*ServerTLS, error) {
 	}
 	digest := sha256.New()
 	if l.crt != "" {
-		cert, err := readCertificate(underBase(p.tls.crtBase, l.crt), p.tls.shortKeyName)
+		cert, err := p.config.Machine.readCertificate(underBase(p.tls.crtBase, l.crt), p.tls.shortKeyName)
 		if err != nil {
 			return nil, err
 		}
@@ -210,10 +210,10 @@ func (p *parser) readRoots(name string) (r *roots, err error) {
 	}
 	if name == systemCAs {
 		r = &roots{}
-		if r.pool, err = x509.SystemCertPool(); err != nil || r.pool.Equal(x509.NewCertPool()) {
+		if r.pool, err = p.config.Machine.SystemCertificates(); err != nil || r.pool.Equal(x509.NewCertPool()) {
 			return nil, errors.New(`this system has no CAs to verify the server with; install ca-certificates, or add "ca-file FILE"`)
 		}
-	} else if r, err = readRootFiles(underBase(p.tls.caBase, name)); err != nil {
+	} else if r, err = p.config.Machine.readRootFiles(underBase(p.tls.caBase, name)); err != nil {
 		return nil, err
 	}
 	if p.serverTLS.roots == nil {
@@ -224,9 +224,9 @@ func (p *parser) readRoots(name string) (r *roots, err error) {
 }
 
 // readRootFiles reads a file, or the certificates in a directory.
-func readRootFiles(path string) (*roots, error) {
+func (m *Machine) readRootFiles(path string) (*roots, error) {
 	files := []string{path}
-	if entries, err := os.ReadDir(path); err == nil {
+	if entries, err := fs.ReadDir(m.Files, path); err == nil {
 		files = nil
 		for _, entry := range entries {
 			if name := entry.Name(); name[0] != '.' && slices.Contains([]string{".pem", ".crt", ".cer"}, filepath.Ext(name)) {
@@ -236,7 +236,7 @@ func readRootFiles(path string) (*roots, error) {
 	}
 	pool, digest, found := x509.NewCertPool(), sha256.New(), false
 	for _, file := range files {
-		text, err := readPEM(file)
+		text, err := m.readPEM(file)
 		if err != nil {
 			return nil, err
 		}

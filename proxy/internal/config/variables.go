@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,17 +11,17 @@ import (
 // environment is the process's variables under what the file has set. The
 // process's own are never changed, so a reload starts from the same ones.
 type environment struct {
-	set    map[string]*string // nil for one that the file has unset
-	hidden bool               // by resetenv
+	set       map[string]*string               // nil for one that the file has unset
+	inherited func(name string) (string, bool) // nil after resetenv
 }
 
 func (e *environment) lookup(name string) (string, bool) {
 	if value, ok := e.set[name]; ok && value != nil {
 		return *value, true
-	} else if ok || e.hidden {
+	} else if ok || e.inherited == nil {
 		return "", false
 	}
-	return os.LookupEnv(name)
+	return e.inherited(name)
 }
 
 // lookup adds the pseudo-variables, which describe the line at pos.
@@ -57,7 +56,7 @@ var variableDirectives = map[string]directive{
 		return nil
 	}},
 	"resetenv": {Global, 0, many, "", func(p *parser, keep []string) error {
-		kept := environment{set: map[string]*string{}, hidden: true}
+		kept := environment{set: map[string]*string{}}
 		for _, name := range keep {
 			if value, set := p.env.lookup(name); set {
 				kept.set[name] = &value

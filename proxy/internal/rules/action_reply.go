@@ -121,15 +121,15 @@ func (c *sectionCompiler) compileReplyOption(rule *Rule, r *replyTemplate, optio
 	case "lf-string":
 		r.body, err = c.compileFormat(values[0], rule, onRequest)
 	case "file":
-		r.fixed, err = config.ReadFile(values[0], config.MaxReplySize)
+		r.fixed, err = c.config.Machine.ReadFile(values[0], config.MaxReplySize)
 	case "lf-file":
-		text, err := config.ReadText(values[0], config.MaxReplySize)
+		text, err := c.config.Machine.ReadText(values[0], config.MaxReplySize)
 		if err == nil {
 			r.body, err = c.compileFormat(string(text), rule, onRequest)
 		}
 		return err
 	case "errorfile":
-		reply, err := config.ReadReply(values[0])
+		reply, err := c.config.Machine.ReadReply(values[0])
 		if err == nil {
 			rule.Status, rule.reply = reply.Status, func(*Transaction) *http1.Reply { return reply }
 		}

@@ -18,6 +18,7 @@ const maxListSize = 64 << 20
 
 // patterns is what follows a fetch in an ACL.
 type patterns struct {
+	machine    *config.Machine
 	method     string
 	ignoreCase bool
 	isText     bool // a space at a line's end counts
@@ -45,7 +46,7 @@ func (c *sectionCompiler) compileTest(pos config.Pos, name string, words []strin
 	if err != nil {
 		return nil, err
 	}
-	p, err := parsePatterns(words[1:])
+	p, err := parsePatterns(c.config.Machine, words[1:])
 	if err != nil {
 		return nil, err
 	}
@@ -83,10 +84,10 @@ func (t *test) match(method string, p *patterns) error {
 		return build(t, p)
 	}
 	cased := &test{fetch: t.fetch}
-	if err := build(cased, &patterns{files: p.files[:p.casedFiles], remarks: p.remarks}); err != nil {
+	if err := build(cased, &patterns{machine: p.machine, files: p.files[:p.casedFiles], remarks: p.remarks}); err != nil {
 		return err
 	}
-	err := build(t, &patterns{ignoreCase: true, words: p.words, files: p.files[p.casedFiles:], remarks: p.remarks})
+	err := build(t, &patterns{machine: p.machine, ignoreCase: true, words: p.words, files: p.files[p.casedFiles:], remarks: p.remarks})
 	uncased := t.matches
 	t.matches = func(tx *Transaction) bool { return cased.matches(tx) || uncased(tx) }
 	return err
@@ -116,8 +117,8 @@ func anyOccurrence(f *fetch, matches func(*Transaction) bool) func(*Transaction)
 	}
 }
 
-func parsePatterns(words []string) (*patterns, error) {
-	p := &patterns{remarks: &[]string{}}
+func parsePatterns(m *config.Machine, words []string) (*patterns, error) {
+	p := &patterns{machine: m, remarks: &[]string{}}
 	for ; len(words) > 0 && len(words[0]) == 2 && words[0][0] == '-' && words[0][1] > '9'; words = words[1:] {
 		switch flag := words[0]; {
 		case flag == "-n": // which forbids DNS in patterns, as Stickler always does
@@ -154,7 +155,7 @@ func (p *patterns) each(add func(pattern string) error) error {
 		}
 	}
 	for _, path := range p.files {
-		text, err := config.ReadText(path, maxListSize)
+		text, err := p.machine.ReadText(path, maxListSize)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,129 @@
+package proxy_test
+
+import (
+	"crypto/x509"
+	"errors"
+	"io/fs"
+	"net/netip"
+	"os/user"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"unicode"
+	"unicode/utf8"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/stick"
+	"stickler/test/testcert"
+)
+
+const secret = "Sw0rdfishPassw"
+
+// madeUpMachine has a certificate, a file with the given text, and one variable. It has no users.
+func madeUpMachine(pem, file []byte) *config.Machine {
+	noUser := func(string) (*user.User, error) { return nil, fs.ErrNotExist }
+	return &config.Machine{
+		Files:    fstest.MapFS{"certs/site.pem": {Data: pem}, "file": {Data: file}},
+		Variable: func(name string) (string, bool) { return secret, name == "S" },
+		User:     noUser, UserWithID: noUser,
+		Group:              func(string) (*user.Group, error) { return nil, fs.ErrNotExist },
+		SystemCertificates: func() (*x509.CertPool, error) { return nil, fs.ErrNotExist },
+	}
+}
+
+// FuzzLoad stops short of proxy.New, so that no input can reach a real file, user, name or socket.
+func FuzzLoad(f *testing.F) {
+	for _, text := range exampleConfigs(f) {
+		f.Add(text, []byte(nil))
+	}
+	for _, c := range badLines {
+		f.Add(soundConfig+c.lines, []byte(nil))
+	}
+	for lines, file := range map[string]string{
+		"acl \\x1b[2J src ::1\nhttp-request deny if other\nuse_backend other\nbackend \\x07\\xff\u202e":                                  "",
+		"tcp-request connection track-sc1 src table Abuse\nuse_backend l unless !{ sc_conn_cnt(1) 1:2 } or local\nlisten l":              "",
+		"bind :443 ssl crt certs alpn h2 ca-file certs/site.pem verify optional\nbackend b\nserver s h:1 ssl ca-file certs check":        "",
+		"http-request deny if { src -f file } || { hdr(a),lower -i -m sub -f file }":                                                     "# note\n10.0.0.0/8\n",
+		"errorfile 403 file\nhttp-request return errorfile file":                                                                         "HTTP/1.0 403 No\nA: 1\n\nbody",
+		"http-request return status 200 content-type text/plain lf-file file hdr A %[url_param(q),url_dec]":                              "%[src] %[path]",
+		"http-request set-var(txn.a) req.cook(c)\nhttp-request set-header A \"%[var(txn.a)] $S\"\nhttp-request del-header B":             "",
+		"http-request redirect prefix https://%[hdr(host)] code 301 append-slash":                                                        "",
+		".if defined(S) && !streq(a,b)\nmaxconn \"${S}\"\n.else\nglobal\nsetenv A \"${B[*]-1 2}\"\nuser u\nstats socket s uid 1\n.endif": "",
+	} {
+		f.Add(soundConfig+lines, []byte(file))
+	}
+	cert := testcert.For(f, "site.test")
+	pem := []byte(cert.CertPEM + cert.KeyPEM)
+	f.Fuzz(func(t *testing.T, text string, file []byte) {
+		var report config.Report
+		cfg := madeUpMachine(pem, file).Parse("edge.cfg", text, &report)
+		setting := rules.Setting{Tables: map[string]*stick.Table{}, Keying: stick.Keying{IPv6Bits: 64, Salt: &stick.Salt{}}, Lists: &rules.Lists{}}
+		for _, s := range cfg.Sections {
+			if s.Table != nil {
+				setting.Tables[s.Name] = stick.New(s.Table.Config)
+			}
+		}
+		program := rules.Compile(cfg, setting, &report)
+		for _, problem := range report.Problems() {
+			expectFitToShow(t, problem, text)
+		}
+		if !report.Failed() {
+			program.Activate()
+			for _, front := range program.Frontends {
+				expectSoundMessages(t, front)
+			}
+		}
+	})
+}
+
+func expectFitToShow(t *testing.T, problem config.Problem, text string) {
+	t.Helper()
+	ofTheFile := slices.ContainsFunc([]string{"the file ", "there is nothing", "only the first"}, func(start string) bool {
+		return strings.HasPrefix(problem.Message, start)
+	})
+	if problem.File != "edge.cfg" || problem.Line < 1 && !ofTheFile || problem.Line > strings.Count(text, "\n")+1 {
+		t.Errorf("%#v has no place in the file", problem)
+	}
+	if !utf8.ValidString(problem.Message) || strings.ContainsFunc(problem.Message, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		t.Errorf("%#v could act on a terminal", problem)
+	}
+	if strings.Contains(problem.Message, secret) && !strings.Contains(text, secret) {
+		t.Errorf("%#v shows a variable's value", problem)
+	}
+}
+
+// expectSoundMessages checks that what the rules make of a request, or answer it with, is one whole message.
+func expectSoundMessages(t *testing.T, front *rules.Frontend) {
+	t.Helper()
+	const now clock.Time = 1 << 30
+	var request http1.Request
+	if _, err := request.Parse([]byte("GET /a?q=%0d%0a%0d%0a HTTP/1.1\r\nHost: h\r\nCookie: c=1\r\nB: 2\r\nX-Forwarded-For: ::2\r\n\r\n")); err != nil {
+		t.Fatal(err)
+	}
+	var txn rules.Transaction
+	client := netip.MustParseAddrPort("192.0.2.1:4321")
+	session := rules.Session{Link: rules.Link{Peer: client.Addr(), Source: client}}
+	if front.Connect(&txn, &session, now).Rule != nil {
+		return
+	}
+	verdict := front.Request(&txn, &session, &request, now)
+	out := append(request.AppendForward(nil), "\r\n"...)
+	n, err := new(http1.Request).Parse(out)
+	if reply := verdict.Reply; reply != nil && reply.Status != 0 {
+		var response http1.Response
+		out = reply.Append(nil, &request, true, 0)
+		if n, err = response.Parse(out, &request); response.Framing == http1.Sized {
+			n += int(response.ContentLength)
+		}
+	}
+	if fault, _ := errors.AsType[*http1.Error](err); fault != nil && fault.Status == 431 {
+		return // rules may add more than a client may send
+	}
+	if n != len(out) || err != nil {
+		t.Errorf("the rules made %q, of which %d bytes are a message (error %v)", out, n, err)
+	}
+}
