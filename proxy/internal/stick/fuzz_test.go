@@ -1,0 +1,77 @@
+package stick
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"math"
+	"testing"
+	"time"
+)
+
+// readDelta is the plain reading of one delta, which it does to entries.
+func readDelta(batch *bytes.Reader, entries map[Key][NumCounters]uint32) error {
+	var key Key
+	if _, err := io.ReadFull(batch, key[:]); err != nil {
+		return err
+	}
+	kinds, err := binary.ReadUvarint(batch)
+	values := entries[key]
+	for c := Counter(0); c < NumCounters && err == nil; c++ {
+		if kinds>>(1+c)&1 == 0 {
+			continue
+		}
+		var n uint64
+		if n, err = binary.ReadUvarint(batch); c == GPC0 || c == ConnCur {
+			continue // bans travel as records, and open connections not at all
+		}
+		if n = min(n, math.MaxUint32); kinds>>(17+c)&1 == 0 {
+			n += uint64(values[c])
+		}
+		values[c] = uint32(min(n, math.MaxUint32))
+	}
+	if err == nil {
+		entries[key] = values
+	}
+	return err
+}
+
+func FuzzAddDeltas(f *testing.F) {
+	const size = 8
+	config := Config{Size: size, Stored: 1<<NumCounters - 1, Timing: Timing{Expire: time.Hour}}
+	for c := range rates.All {
+		config.Timing.Periods[c] = time.Minute
+	}
+	sender, banned := New(config), numberedKey(1)
+	sender.Share(Signals{})
+	sender.Track(banned, Request|Connection, epoch)
+	sender.Set(numberedKey(2), GPT0, 7, epoch)
+	seed, _ := sender.AppendDeltas(nil)
+	f.Add(seed)
+	f.Add(append(binary.AppendUvarint(banned[:], math.MaxUint64), bytes.Repeat([]byte{9}, int(NumCounters))...))
+
+	f.Fuzz(func(t *testing.T, batch []byte) {
+		want, whole := map[Key][NumCounters]uint32{banned: {GPC0: 1}}, 0
+		var fault error
+		for r := bytes.NewReader(batch); r.Len() > 0; whole++ {
+			if fault = readDelta(r, want); fault != nil {
+				break
+			}
+		}
+		table := New(config)
+		table.SetBanAt(1, 1)
+		table.Preset(Record{Key: banned, GPC0: 1, Source: SourceAdmin, End: epoch.Add(time.Hour)}, epoch)
+		if added, err := table.AddDeltas(batch, nil, epoch); added != whole || (err == nil) != (fault == nil) {
+			t.Fatalf("added %d deltas (error %v), want %d (error %v)", added, err, whole, fault)
+		}
+		stats := table.Stats()
+		if stats.Flagged != 1 || stats.Banned != 1 || stats.Used > 1+size {
+			t.Fatalf("stats = %+v, want the one ban and at most %d others", stats, size)
+		}
+		for key, values := range want {
+			if e, _ := table.Get(key, epoch); e.Values != values && (stats.Evicted == 0 || key == banned) {
+				t.Errorf("%x has %v, want %v", key, e.Values, values)
+			}
+		}
+	})
+}
