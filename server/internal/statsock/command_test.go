@@ -63,6 +63,20 @@ func TestSelections(t *testing.T) {
 	}
 }
 
+// spell returns the words that make a selection.
+func spell(s selection) (words []string) {
+	if s.key != "" {
+		words = []string{"key", s.key}
+	}
+	for _, f := range s.filters {
+		words = append(words, "data."+f.counter, f.operator, fmt.Sprint(f.operand))
+	}
+	for counter, value := range s.values {
+		words = append(words, "data."+counter, fmt.Sprint(value))
+	}
+	return words
+}
+
 func FuzzCommand(f *testing.F) {
 	for command := range selections {
 		f.Add(command)
@@ -92,6 +106,13 @@ func FuzzCommand(f *testing.F) {
 				if f.admits(0); !slices.Contains(stored, f.counter) || len(sel.filters) > maxFilters {
 					t.Errorf("%q gives the filters %v", words, sel.filters)
 				}
+			}
+			spelled := spell(sel)
+			if again, err := parseSelection(words[0], spelled, stored); err != nil || !reflect.DeepEqual(again, sel) {
+				t.Errorf("%q gives %v, but %q gives %v (error %v)", words, sel, spelled, again, err)
+			}
+			if words[0] != "set" && len(spelled) != len(words)-1 { // a value may be set twice
+				t.Errorf("of %q, only %q counts", words, spelled)
 			}
 		}
 	})
