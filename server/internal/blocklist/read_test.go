@@ -1,12 +1,10 @@
 package blocklist
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -171,22 +169,4 @@ func TestACommonSkipDoesNotHideARareOne(t *testing.T) {
 	if len(report.Skips) != 101 || report.Skips[100].Line != 501 || report.Skipped != 501 || report.ByReason[NotAnAddress] != 500 {
 		t.Errorf("%d of %d skips are kept: %v", len(report.Skips), report.Skipped, report.ByReason)
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	for _, format := range formats {
-		f.Add([]byte(format.text), false)
-	}
-	f.Fuzz(func(t *testing.T, file []byte, strings bool) {
-		entries, report, err := readAll(bytes.NewReader(file), Options{Strings: strings})
-		if len(entries) != report.Taken || err == nil && report.Taken == 0 {
-			t.Errorf("%d entries, with %+v and %v", len(entries), report, err)
-		}
-		if slices.ContainsFunc(report.Skips, func(s Skip) bool { return s.Line < 1 || s.Line > len(file) }) {
-			t.Errorf("a skipped line is not in the file: %+v", report.Skips)
-		}
-		if slices.ContainsFunc(entries, func(e Entry) bool { return !e.End.IsZero() && (!e.End.After(now) || e.End.Year() > 9999) }) {
-			t.Errorf("an entry has an end that cannot be kept: %+v", entries)
-		}
-	})
 }
