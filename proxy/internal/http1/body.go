@@ -33,11 +33,13 @@ type Body struct {
 	state    bodyState
 	left     int64 // of the body, or of the present chunk
 	trailers []Field
+	// dropsTrailers is set if Connection may have named one. The head is gone by then.
+	dropsTrailers bool
 }
 
 // Reset prepares b for the body that follows head.
 func (b *Body) Reset(head *Head, to Framing) {
-	*b = Body{from: head.Framing, to: to, trailers: b.trailers[:0]}
+	*b = Body{from: head.Framing, to: to, trailers: b.trailers[:0], dropsTrailers: head.namesFields}
 	switch {
 	case b.from == Chunked:
 		b.state = atChunkSize
@@ -153,7 +155,9 @@ func (b *Body) appendTrailers(dst, src []byte) (out []byte, used int, err error)
 	if b.trailers, err = l.fields(b.trailers[:0]); err != nil {
 		return dst, 0, err
 	}
-	b.state = atEnd
+	if b.state = atEnd; b.dropsTrailers {
+		b.trailers = b.trailers[:0]
+	}
 	if b.to == Chunked {
 		dst = append(dst, "0\r\n"...)
 		for _, f := range b.trailers {

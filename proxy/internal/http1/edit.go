@@ -104,7 +104,7 @@ func (h *Head) Delete(name string) {
 
 // SetHost changes the host that the origin is told, unless it is malformed.
 func (r *Request) SetHost(host []byte) {
-	if allIn(host, hostChar) {
+	if isHost(host) {
 		r.Host = host
 	}
 }

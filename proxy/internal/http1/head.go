@@ -37,6 +37,7 @@ var (
 	errFieldValue    = &Error{400, "a header field holds a control character"}
 	errLength        = &Error{400, "Content-Length is not one whole number"}
 	errCoding        = &Error{400, "Transfer-Encoding is not just chunked"}
+	errOptions       = &Error{400, "Connection has too many options"}
 	errTwoFramings   = &Error{400, "Transfer-Encoding comes with Content-Length or with HTTP/1.0"}
 )
 
@@ -69,6 +70,7 @@ type Head struct {
 	KeepAlive bool
 
 	wantsUpgrade bool // Connection names Upgrade
+	namesFields  bool // Connection names an ordinary field
 }
 
 // Get returns the value of the first field with this lower-case name, or nil.
@@ -136,8 +138,8 @@ func (h *Head) parseFields(l *lines) (err error) {
 	if h.Fields, err = l.fields(h.Fields[:0]); err != nil {
 		return err
 	}
-	h.Framing, h.ContentLength, h.KeepAlive, h.wantsUpgrade = NoBody, -1, !h.HTTP10, false
-	closing := false
+	h.Framing, h.ContentLength, h.KeepAlive, h.wantsUpgrade, h.namesFields = NoBody, -1, !h.HTTP10, false, false
+	closing, options := false, 0
 	for i := range h.Fields {
 		switch f := &h.Fields[i]; f.role {
 		case contentLength:
@@ -152,7 +154,9 @@ func (h *Head) parseFields(l *lines) (err error) {
 			}
 			h.Framing = Chunked
 		case connection:
-			closing = h.parseConnection(f.Value) || closing
+			if closing = h.parseConnection(f.Value, &options) || closing; options > maxOptions {
+				return errOptions
+			}
 		}
 	}
 	h.KeepAlive = h.KeepAlive && !closing
@@ -165,15 +169,17 @@ func (h *Head) parseFields(l *lines) (err error) {
 	return nil
 }
 
-// maxOptions bounds the work of one Connection field, whose every option is
-// compared with every field.
-const maxOptions = 16
+// maxOptions bounds the work of a head's Connection fields, whose every option
+// is compared with every field.
+const maxOptions = 32
 
-func (h *Head) parseConnection(value []byte) (closing bool) {
-	for n := 0; len(value) > 0; n++ {
+// parseConnection reads one such field. It gives up once options is past maxOptions.
+func (h *Head) parseConnection(value []byte, options *int) (closing bool) {
+	for len(value) > 0 {
 		var option []byte
-		switch option, value = nextItem(value); {
-		case n == maxOptions:
+		option, value = nextItem(value)
+		switch *options++; {
+		case *options > maxOptions:
 			return true
 		case equalFold(option, "close"):
 			closing = true
@@ -181,10 +187,10 @@ func (h *Head) parseConnection(value []byte) (closing bool) {
 			h.KeepAlive = true
 		case equalFold(option, "upgrade"):
 			h.wantsUpgrade = true
-		default:
-			// Only ordinary fields can be named, so that no sender strips Host or the framing.
+		case len(option) > 0 && roleOf(option) <= lastEndToEnd: // so that no sender strips Host or the framing
+			h.namesFields = true
 			for i := range h.Fields {
-				if f := &h.Fields[i]; f.role <= lastEndToEnd && bytes.EqualFold(f.Name, option) {
+				if f := &h.Fields[i]; len(f.Name) == len(option) && bytes.EqualFold(f.Name, option) {
 					f.role = hopByHop
 				}
 			}

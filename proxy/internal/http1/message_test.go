@@ -80,6 +80,13 @@ func listFields(header http.Header, ours []Field) string {
 	return list.String()
 }
 
+func listTrailers(trailer http.Header, ours *Head) string {
+	if ours.namesFields {
+		return ""
+	}
+	return listFields(trailer, nil)
+}
+
 func referenceReader(input []byte) (reader *bufio.Reader, used func() int) {
 	source := bytes.NewReader(input)
 	reader = bufio.NewReaderSize(source, 2*maxTrailers) // its size limits net/http's trailers
@@ -103,7 +110,7 @@ func referenceRequest(input []byte, ours *Request) (message, error) {
 		host = string(ours.Host) // net/http unescapes it
 	}
 	start := fmt.Sprintf("%s %q %q %q", r.Method, host, path, r.URL.RawQuery)
-	return message{start, listFields(r.Header, ours.Fields), string(body), listFields(r.Trailer, nil), used()}, err
+	return message{start, listFields(r.Header, ours.Fields), string(body), listTrailers(r.Trailer, &ours.Head), used()}, err
 }
 
 // referenceResponse reads input with net/http.
@@ -115,7 +122,7 @@ func referenceResponse(input []byte, method string, ours *Response) (message, er
 	}
 	defer r.Body.Close()
 	body, err := io.ReadAll(r.Body)
-	return message{fmt.Sprint(r.StatusCode), listFields(r.Header, ours.Fields), string(body), listFields(r.Trailer, nil), used()}, err
+	return message{fmt.Sprint(r.StatusCode), listFields(r.Header, ours.Fields), string(body), listTrailers(r.Trailer, &ours.Head), used()}, err
 }
 
 // deliberate lists what net/http refuses and this package takes, by net/http's

@@ -103,7 +103,7 @@ func parseVersion(text []byte) (major, minor byte, ok bool) {
 	return major, minor, major <= 9 && minor <= 9
 }
 
-var rootPath = []byte("/")
+var rootPath, wholeServer = []byte("/"), []byte("*")
 
 func (r *Request) parseTarget(target []byte) error {
 	switch {
@@ -116,8 +116,11 @@ func (r *Request) parseTarget(target []byte) error {
 		if n < 0 {
 			n = len(target)
 		}
-		if r.Host, target = target[:n], target[n:]; n == 0 || !allIn(r.Host, hostChar) {
+		if r.Host, target = target[:n], target[n:]; n == 0 || !isHost(r.Host) {
 			return errTarget
+		}
+		if len(target) == 0 && string(r.Method) == "OPTIONS" {
+			target = wholeServer
 		}
 	default:
 		return errTarget
@@ -133,11 +136,11 @@ func (r *Request) parseTarget(target []byte) error {
 }
 
 func (r *Request) interpretFields() error {
-	hosts, upgrades, relayable := 0, 0, true
+	hosts := 0
 	for i := range r.Fields {
 		switch f := &r.Fields[i]; f.role {
 		case host:
-			if hosts++; hosts > 1 || !allIn(f.Value, hostChar) {
+			if hosts++; hosts > 1 || !isHost(f.Value) {
 				return errHost
 			}
 			if r.Host == nil { // an absolute target overrules the field
@@ -153,18 +156,27 @@ func (r *Request) interpretFields() error {
 			r.BindsConnection = r.BindsConnection || hasPrefixFold(f.Value, "ntlm") || hasPrefixFold(f.Value, "negotiate")
 		case te:
 			r.acceptsTrailers = r.acceptsTrailers || anyItemStartsWith(f.Value, "trailers")
-		case upgrade:
-			// Requests inside a tunnel to another HTTP version would escape the rules.
-			upgrades++
-			relayable = relayable && !anyItemStartsWith(f.Value, "h2", "http", "tls")
 		}
 	}
 	if hosts == 0 && !r.HTTP10 {
 		return errHost
 	}
 	hasBody := r.Framing == Chunked || r.ContentLength > 0
-	r.Upgrade = r.wantsUpgrade && upgrades > 0 && relayable && !r.HTTP10 && !hasBody
+	r.Upgrade = r.wantsUpgrade && !r.HTTP10 && !hasBody && r.namesRelayableProtocol()
 	return nil
+}
+
+// namesRelayableProtocol reports whether Upgrade names a protocol, and no other
+// version of HTTP, since requests inside such a tunnel would escape the rules.
+func (h *Head) namesRelayableProtocol() (named bool) {
+	for i := range h.Fields {
+		if f := &h.Fields[i]; f.role == upgrade && len(f.Value) > 0 {
+			if named = true; anyItemStartsWith(f.Value, "h2", "http", "tls") {
+				return false
+			}
+		}
+	}
+	return named
 }
 
 func anyItemStartsWith(list []byte, prefixes ...string) bool {

@@ -29,7 +29,7 @@ func (r *Response) Parse(input []byte, request *Request) (int, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case r.Status == 101 && !request.Upgrade:
+	case r.Status == 101 && (!request.Upgrade || !r.namesRelayableProtocol()):
 		return 0, errSwitch
 	case r.Status < 200 || r.Status == 204:
 		r.Framing, r.ContentLength = NoBody, -1

@@ -25,6 +25,16 @@ func TestMalformedResponsesAreRefused(t *testing.T) {
 	}
 }
 
+func TestASwitchMustNameAProtocolThatIsNotHTTP(t *testing.T) {
+	for fields, taken := range map[string]bool{
+		"Upgrade: websocket\r\n": true, "": false, "Upgrade:\r\n": false, "Upgrade: H2C\r\n": false, "Upgrade: x\r\nUpgrade: y, HTTP/1.1\r\n": false,
+	} {
+		if _, err := new(Response).Parse([]byte("HTTP/1.1 101 \r\n"+fields+"\r\n"), &Request{Upgrade: true}); (err == nil) != taken {
+			t.Errorf("%q: error %v", fields, err)
+		}
+	}
+}
+
 var forwardedResponses = map[string]struct{ sent, want string }{
 	"no reason":    {"HTTP/1.1 200\r\nContent-Length: 1\r\n\r\nxnext", "HTTP/1.1 200 \r\nContent-Length: 1\r\n\r\nx"},
 	"bare LF":      {"HTTP/1.0 200 OK\nA: 1\n\nx", ok + "A: 1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"},

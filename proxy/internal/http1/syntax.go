@@ -24,7 +24,7 @@ var classes = func() (table [256]class) {
 			tokenChar:  alphanumeric || strings.IndexByte("!#$%&'*+-.^_`|~", c) >= 0,
 			valueChar:  c == '\t' || c >= ' ' && c != 0x7f,
 			targetChar: c > ' ' && c < 0x7f && c != '#',
-			hostChar:   alphanumeric || strings.IndexByte("-._~%!$&'()*+,;=:[]", c) >= 0,
+			hostChar:   alphanumeric || strings.IndexByte("-._~%!$&'()*+,;=", c) >= 0,
 		} {
 			if is {
 				table[i] |= member
@@ -52,6 +52,28 @@ func isValue(text []byte) bool {
 		}
 	}
 	return allIn(text, valueChar)
+}
+
+// isHost reports whether text is a name or an address in brackets, with or without a port.
+func isHost(text []byte) bool {
+	n := 0
+	for n < len(text) && classes[text[n]]&hostChar != 0 {
+		n++
+	}
+	if n == 0 && len(text) > 0 {
+		for n = 1; n < len(text) && (classes[text[n]]&hostChar != 0 || text[n] == ':'); {
+			n++
+		}
+		if text[0] != '[' || n == 1 || n == len(text) || text[n] != ']' {
+			return false
+		}
+		n++
+	}
+	if n == len(text) {
+		return true
+	}
+	_, isPort := parseDecimal(text[n+1:])
+	return text[n] == ':' && (isPort || n+1 == len(text))
 }
 
 func tokenLength(text []byte) int {
