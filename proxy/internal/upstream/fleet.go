@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"stickler/proxy/internal/config"
@@ -17,6 +18,8 @@ type Fleet struct {
 	OnHealth func(backend, server string, err error)
 	// Resolver is nil for the system's.
 	Resolver Resolver
+	// MaxConns is the number of connections from which a new one closes an idle one. Zero is no limit.
+	MaxConns atomic.Int64
 
 	mu       sync.Mutex
 	backends map[string]*Backend
@@ -24,7 +27,8 @@ type Fleet struct {
 	waiting  []func(context.Context)
 	running  sync.WaitGroup
 
-	conns connSet
+	conns   connSet
+	dialing atomic.Int64
 }
 
 // Load puts a config in force and returns its backends, indexed as the sections
@@ -99,6 +103,24 @@ func (f *Fleet) eachServer(visit func(*Server)) {
 	}
 }
 
+// makeRoom keeps what a burst has left in one server's pool from using up the
+// descriptors that another server's requests need.
+func (f *Fleet) makeRoom() {
+	if limit := f.MaxConns.Load(); limit == 0 || int64(f.conns.len())+f.dialing.Load() <= limit {
+		return
+	}
+	var fullest *Server
+	most := 0
+	f.eachServer(func(s *Server) {
+		if _, idle := s.Connections(); idle > most {
+			fullest, most = s, idle
+		}
+	})
+	if fullest != nil {
+		fullest.pool.makeRoom(0)
+	}
+}
+
 func (f *Fleet) resolver() Resolver { return cmp.Or[Resolver](f.Resolver, net.DefaultResolver) }
 
 // connSet holds every open connection, those of retired servers too.
@@ -117,6 +139,12 @@ func (set *connSet) add(c *Conn) {
 	if set.open[c] = struct{}{}; set.broken {
 		c.Shutdown()
 	}
+}
+
+func (set *connSet) len() int {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	return len(set.open)
 }
 
 func (set *connSet) remove(c *Conn) {

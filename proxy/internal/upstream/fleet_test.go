@@ -85,3 +85,14 @@ func TestReloadsUnderLoadLoseNothingAndLeakNothing(t *testing.T) {
 type into []byte
 
 func (p into) Buffer() []byte { return p }
+
+func TestAtTheFleetsLimitAnIdleConnectionMakesRoom(t *testing.T) {
+	b := backendOf(t, "a;b;c")
+	b.fleet.MaxConns.Store(2)
+	if got := b.sequence(3); got != "abc" {
+		t.Fatalf("the requests went to %s", got)
+	}
+	for i, idle := range []int{0, 1, 1} {
+		expectConnections(t, b.Servers()[i], 0, idle)
+	}
+}

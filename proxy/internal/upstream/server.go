@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"stickler/proxy/internal/config"
@@ -103,6 +104,10 @@ func (s *Server) open(ctx context.Context, options *config.ServerOptions, hello 
 	if options.MaxConn != 0 { // connections that wait for other clients count against it
 		s.pool.makeRoom(s.vacancies())
 	}
+	fleet := s.backend.fleet
+	fleet.dialing.Add(1)
+	defer fleet.dialing.Add(-1)
+	fleet.makeRoom()
 	timeout := s.backend.connectTimeout()
 	sock, addr, err := s.dial(ctx, netip.Addr{}, s.Port, timeout)
 	if err == nil && hello != nil {
@@ -111,7 +116,7 @@ func (s *Server) open(ctx context.Context, options *config.ServerOptions, hello 
 			return nil // a client must not get a server reported down by asking for a name that it lacks
 		}
 	}
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !outOfDescriptors(err) {
 		s.noteConnect(err)
 	}
 	if err != nil {
@@ -122,8 +127,13 @@ func (s *Server) open(ctx context.Context, options *config.ServerOptions, hello 
 		conn.greeting = new(*hello) // a copy, so that a request that reuses a connection allocates none
 	}
 	s.pool.add(conn)
-	s.backend.fleet.conns.add(conn)
+	fleet.conns.add(conn)
 	return conn
+}
+
+// outOfDescriptors reports a failure that says nothing of the server.
+func outOfDescriptors(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
 
 func (s *Server) vacancies() int {
