@@ -3,8 +3,8 @@ package proxy
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 
+	"stickler/internal/descriptors"
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/relay"
@@ -86,13 +86,16 @@ func (p *Proxy) activate(g *generation) {
 	}
 	g.frontends = map[string]*relay.Frontend{}
 	for s, compiled := range g.program.Frontends {
-		front := &relay.Frontend{Section: s, Rules: compiled, Backends: g.backends, Open: &atomic.Int64{}}
+		front := &relay.Frontend{Section: s, Rules: compiled, Backends: g.backends, Places: &relay.Places{}}
 		if old := former.frontends[s.Name]; old != nil {
-			front.Open = old.Open
+			front.Places = old.Places
 		}
 		g.frontends[s.Name] = front
 	}
 	g.program.Activate()
-	p.relay.MaxConn.Store(int64(cmp.Or(g.config.MaxConn, defaultMaxConn())))
+	places := descriptors.Now().Places
+	p.relay.MaxConn.Store(int64(min(cmp.Or(g.config.MaxConn, places), places)))
+	p.relay.MaxPlaces.Store(int64(places))
+	p.fleet.MaxConns.Store(int64(places))
 	p.current.Store(g)
 }

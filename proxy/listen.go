@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"stickler/internal/descriptors"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/relay"
 	"stickler/proxy/internal/socket"
@@ -86,6 +87,11 @@ func (p *Proxy) switchListeners(planned []listener) {
 		closeNew(planned)
 		return
 	}
+	// Not a problem of the config, which may be checked on another machine.
+	if budget, asked := descriptors.Now(), p.current.Load().config.MaxConn; asked > budget.Places {
+		p.relay.Log.Warn("maxconn is lowered to fit the open-file limit; raise that with ulimit -n or LimitNOFILE",
+			"maxconn", asked, "lowered_to", budget.Places, "open_files", budget.Limit)
+	}
 	kept := map[*relay.Listener]bool{}
 	for _, l := range planned {
 		kept[l.Listener] = true
@@ -147,13 +153,4 @@ func (p *Proxy) Close() {
 	for _, l := range p.listeners {
 		_ = l.Close() // nothing is lost with a listener, and it may be closed already
 	}
-}
-
-// defaultMaxConn gives each client two descriptors, its own and one upstream,
-// and leaves some for the database and the admin plane.
-func defaultMaxConn() int {
-	const reserved, most = 512, 1_000_000
-	limit := syscall.Rlimit{Cur: 1024}
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it cannot fail for a valid resource
-	return max((int(min(limit.Cur, 2*most+reserved))-reserved)/2, 16)
 }

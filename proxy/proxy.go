@@ -97,6 +97,7 @@ func New(options Options) (*Proxy, []Problem) {
 			w.Offer(&watch.Health{Backend: backend, Server: server, Err: err})
 		}},
 	}
+	p.relay.Keying = p.keying
 	if options.AccessLog != nil {
 		p.relay.AccessLog = accesslog.New(options.AccessLog)
 	}
@@ -194,6 +195,10 @@ type Totals struct {
 	Open, MaxOpen int
 	// A connection is accepted, rejected by a rule, or shed at the limit.
 	Accepted, Rejected, Shed uint64
+	// Displaced connections gave way, at the limit, to a client that held fewer.
+	Displaced uint64
+	// ShedStreams counts the requests over HTTP/2 that found no place.
+	ShedStreams uint64
 	// These count connections that ended for a bad PROXY header, in the TLS handshake, or for a flood of HTTP/2 resets.
 	BadProxyHeaders, FailedHandshakes, ResetFloods uint64
 	// A request is passed or denied by the rules, or too invalid to reach them.
@@ -216,6 +221,7 @@ func (p *Proxy) Totals() Totals {
 	totals := Totals{
 		Open: int(t.Open.Load()), MaxOpen: int(p.relay.MaxConn.Load()), Untracked: t.Untracked.Load(),
 		Accepted: t.Accepted.Load(), Rejected: t.Rejected.Load(), Shed: t.Shed.Load(),
+		Displaced: t.Displaced.Load(), ShedStreams: t.ShedStreams.Load(),
 		BadProxyHeaders: t.BadProxyHeaders.Load(), FailedHandshakes: t.FailedHandshakes.Load(), ResetFloods: t.ResetFloods.Load(),
 		Passed: t.Passed.Load(), Denied: t.Denied.Load(), Invalid: t.Invalid.Load(), Failed: t.Failed.Load(),
 		EventsDropped: p.relay.Watch.Lost(), Spared: p.relay.Watch.SparedInAll.Load(),

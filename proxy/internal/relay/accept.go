@@ -64,9 +64,10 @@ func (r *Relay) Accept(ctx context.Context, l *Listener) {
 		}
 		switch verdict := r.screen(binding.Front, &txn, &session, &line); {
 		case verdict.Rule == nil:
-			c := &conn{relay: r, listener: l, front: binding.Front, open: binding.Front.Open, session: session}
-			if r.admit(incoming, &binding.Bind, c) {
-				team.assign(ctx, job{c, &binding.Bind})
+			c := &conn{relay: r, listener: l, front: binding.Front, session: session}
+			j := job{conn: c, bind: &binding.Bind}
+			if j.ctx, c.cancel = context.WithCancel(ctx); r.admit(incoming, j.bind, c) {
+				team.assign(j)
 			}
 		case verdict.Outcome == rules.Drop:
 			incoming.Drop()
@@ -87,34 +88,4 @@ func (r *Relay) screen(front *Frontend, txn *rules.Transaction, session *rules.S
 		}
 	}
 	return verdict
-}
-
-// admit reports whether there is room for c, and otherwise ends it.
-func (r *Relay) admit(incoming socket.Incoming, bind *config.Bind, c *conn) bool {
-	var err error
-	if c.sock, err = incoming.Open(); err != nil {
-		r.Totals.Shed.Add(1)
-		c.session.Close(clock.Now())
-		return false
-	}
-	all, own := r.Totals.Open.Add(1), c.open.Add(1)
-	if all > r.MaxConn.Load() || c.front.MaxConn != 0 && own > int64(c.front.MaxConn) {
-		r.Totals.Shed.Add(1)
-		if bind.TLS == nil && !bind.HTTP2 {
-			_ = c.sock.Write(busyPage, time.Millisecond) // a new socket has room for it
-		}
-		c.sock.CloseWrite()
-		c.close()
-		return false
-	}
-	if !bind.AcceptProxy { // or else the rules have yet to meet the client
-		r.Totals.Accepted.Add(1)
-	}
-	r.mu.Lock()
-	if r.conns == nil {
-		r.conns = map[*conn]struct{}{}
-	}
-	r.conns[c] = struct{}{}
-	r.mu.Unlock()
-	return true
 }

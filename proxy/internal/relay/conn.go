@@ -16,6 +16,7 @@ import (
 	"stickler/proxy/internal/http2"
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/socket"
+	"stickler/proxy/internal/upstream"
 )
 
 const (
@@ -57,11 +58,19 @@ const (
 type conn struct {
 	relay    *Relay
 	listener *Listener
-	front    *Frontend     // as of the last request
-	open     *atomic.Int64 // the count that it is in
+	front    *Frontend // as of the last request
 	sock     *socket.Conn
 	session  rules.Session
 	state    atomic.Int32
+
+	// The Relay's mutex guards these three.
+	client client
+	seats  [numSeats]seat
+	gone   chan struct{} // made when it is displaced, and closed with it
+
+	displaced atomic.Bool // it has given way to another client
+	cancel    context.CancelFunc
+	origin    atomic.Pointer[upstream.Conn] // of the present request; see tieTo
 
 	streams atomic.Pointer[http2.Conn] // set on a connection that speaks HTTP/2
 	stream  *http2.Stream              // set on a stream, which shares sock and has a copy of session
@@ -143,13 +152,6 @@ func (c *conn) serveHTTP1(ctx context.Context) {
 		c.linger()
 	}
 	c.dropBuffers()
-}
-
-func (c *conn) close() {
-	c.session.Close(clock.Now()) // first, or a client that reconnects at once would count twice
-	c.sock.Close()
-	c.open.Add(-1)
-	c.relay.Totals.Open.Add(-1)
 }
 
 // dismissIfIdle ends a connection that is between requests or, if late is set, before
@@ -295,7 +297,7 @@ func (c *conn) afterResponse(keepAlive bool) move {
 func (c *conn) linger() {
 	c.sock.CloseWrite()
 	scrap := c.holdBuffers().buf
-	for end := clock.Now().Add(lingerTotal); clock.Now() < end; {
+	for end := clock.Now().Add(lingerTotal); clock.Now() < end && !c.displaced.Load(); {
 		if _, err := c.sock.Read(scrap, lingerIdle); err != nil {
 			return
 		}

@@ -19,27 +19,24 @@ type crew struct {
 }
 
 type job struct {
+	ctx  context.Context // the connection's own
 	conn *conn
 	bind *config.Bind
 }
 
-func (w *crew) assign(ctx context.Context, j job) {
+func (w *crew) assign(j job) {
 	select {
 	case w.jobs <- j:
 	default:
 		w.relay.running.Add(1)
-		go w.work(ctx, j)
+		go w.work(j)
 	}
 }
 
-func (w *crew) work(ctx context.Context, j job) {
-	r := w.relay
-	defer r.running.Done()
+func (w *crew) work(j job) {
+	defer w.relay.running.Done()
 	for more := true; more; j, more = w.next() {
-		j.conn.run(ctx, j.bind)
-		r.mu.Lock()
-		delete(r.conns, j.conn)
-		r.mu.Unlock()
+		j.conn.run(j.ctx, j.bind)
 	}
 }
 

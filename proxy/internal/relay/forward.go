@@ -51,7 +51,7 @@ func (c *conn) forward(ctx context.Context) move {
 	next, reusable := c.relayExchange(ctx, x)
 	if x.origin != nil {
 		c.req.log.server = x.origin.Server
-		if x.untie() && reusable {
+		if x.untie(c) && reusable {
 			x.origin.Release()
 		} else {
 			x.origin.Discard()
@@ -140,7 +140,7 @@ func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 		if !unsent && (socket.IsTimeout(err) || !req.head.Idempotent) {
 			return err
 		}
-		if !x.untie() {
+		if !x.untie(c) {
 			return errClientGone
 		}
 		x.origin, err = backend.Replace(ctx, client, x.origin, unsent)

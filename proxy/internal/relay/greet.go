@@ -46,6 +46,7 @@ func (c *conn) learnClient() (admitted bool) {
 	switch verdict := c.relay.screen(c.front, &req.txn, &c.session, &req.log.line); {
 	case verdict.Rule == nil:
 		c.relay.Totals.Accepted.Add(1)
+		c.relay.reseat(c)
 		return true
 	case verdict.Outcome == rules.Drop:
 		c.sock.DropOnClose()
@@ -100,10 +101,13 @@ func (c *conn) shakeHands(config *tls.Config) (done bool) {
 
 // broken counts and logs a connection that failed outside any request.
 func (c *conn) broken(count *atomic.Uint64, cause string) {
-	if c.state.Load() == dismissed {
-		return
+	if c.state.Load() != dismissed && !c.displaced.Load() {
+		count.Add(1)
+		c.logBroken(cause)
 	}
-	count.Add(1)
+}
+
+func (c *conn) logBroken(cause string) {
 	if c.relay.AccessLog != nil {
 		const longest = 200 // crypto/tls quotes the client's lists
 		line := appendLogStart(nil, c.front, c.session.Source.Addr(), "broken")

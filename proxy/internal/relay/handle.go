@@ -180,6 +180,9 @@ func (c *conn) fail(status int) move {
 // refuseHead answers a head that is malformed or never came. As in HAProxy it
 // counts as a request, but unlike there only if the client sent something.
 func (c *conn) refuseHead(status int, cause string) move {
+	if c.displaced.Load() {
+		return hangUp // the client is not at fault
+	}
 	req := c.holdBuffers()
 	req.head = http1.Request{Head: http1.Head{Fields: req.head.Fields[:0]}}
 	req.backend, req.txn.Client = nil, c.session.Source.Addr()

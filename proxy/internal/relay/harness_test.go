@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"strings"
 	"sync"
@@ -43,6 +44,7 @@ type setup struct {
 	bind                       string // options
 	drain                      time.Duration
 	accessLog                  io.Writer
+	trusted                    []netip.Prefix
 }
 
 // served is a running proxy.
@@ -64,7 +66,8 @@ func serve(t *testing.T, s setup, servers ...string) *served {
 	}
 	var complaints lockedText
 	loaded, problems := proxy.New(proxy.Options{
-		Config: config.String(), ConfigName: "test.cfg", AccessLog: s.accessLog, Log: slog.New(slog.NewTextHandler(&complaints, nil)),
+		Config: config.String(), ConfigName: "test.cfg", AccessLog: s.accessLog, TrustedProxies: s.trusted,
+		Log: slog.New(slog.NewTextHandler(&complaints, nil)),
 	})
 	if loaded == nil {
 		t.Fatal(problems)

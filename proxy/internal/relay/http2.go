@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"stickler/proxy/internal/http1"
@@ -13,7 +14,8 @@ import (
 
 // serveHTTP2 gives each stream a conn of its own, which serves one request.
 func (c *conn) serveHTTP2(ctx context.Context) {
-	var mu sync.Mutex // guards the front and the session, which a reload changes
+	var mu sync.Mutex             // guards the front and the session, which a reload changes
+	var ownPlaceTaken atomic.Bool // by a stream
 	t := &c.front.Timeouts
 	timeouts := http2.Timeouts{Head: c.headTimeout(), Idle: cmp.Or(t.HTTPKeepAlive, t.HTTPRequest, t.Client), Write: t.Client}
 	c.streams.Store(http2.NewConn(c.sock, timeouts, func(stream *http2.Stream) {
@@ -22,6 +24,16 @@ func (c *conn) serveHTTP2(ctx context.Context) {
 		}
 		if c.leaving() {
 			c.streams.Load().GoAway()
+		}
+		switch {
+		case ownPlaceTaken.CompareAndSwap(false, true):
+			defer ownPlaceTaken.Store(false)
+		case c.relay.enterStream(c):
+			defer c.relay.leaveStream(c)
+		default:
+			c.relay.Totals.ShedStreams.Add(1)
+			_ = stream.Write(busyHead, timeouts.Write)
+			return
 		}
 		s := &conn{relay: c.relay, listener: c.listener, sock: c.sock, stream: stream}
 		defer s.survive()
@@ -90,18 +102,26 @@ func (c *conn) reads() interruptible {
 	return &c.sock.Reads
 }
 
-// abandoned reports whether the request is on a stream that has been reset.
-func (c *conn) abandoned() bool { return c.stream != nil && c.stream.Context().Err() != nil }
+// abandoned reports whether the request's stream has been reset, or its connection displaced.
+func (c *conn) abandoned() bool {
+	return c.displaced.Load() || c.stream != nil && c.stream.Context().Err() != nil
+}
 
-// tieTo makes a reset of c's stream break off the exchange with the present origin.
+// tieTo makes the exchange with the present origin break off when c is abandoned.
 func (x *exchange) tieTo(c *conn) {
 	if c.stream != nil {
 		x.tie = context.AfterFunc(c.stream.Context(), x.origin.Shutdown)
+	} else if c.origin.Store(x.origin); c.displaced.Load() {
+		x.origin.Shutdown()
 	}
 }
 
 // untie undoes tieTo, and reports whether the origin's connection was spared.
-func (x *exchange) untie() (spared bool) {
+func (x *exchange) untie(c *conn) (spared bool) {
+	if c.stream == nil {
+		c.origin.Store(nil) // first: whoever has seen the origin has set displaced before
+		return !c.displaced.Load()
+	}
 	tie := x.tie
 	x.tie = nil
 	return tie == nil || tie()

@@ -20,6 +20,9 @@ type page struct {
 var busyPage = page{status: 503, cause: "too many connections are open", retryAfter: time.Second}.
 	appendTo(nil, &http1.Request{}, false)
 
+// busyHead answers a stream. It has no body, which a client could leave unread.
+var busyHead = []byte("HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nRetry-After: 1\r\n\r\n")
+
 func usualCause(status int) string {
 	switch status {
 	case 200:

@@ -17,13 +17,17 @@ import (
 	"stickler/proxy/internal/accesslog"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/stick"
 	"stickler/proxy/internal/upstream"
 	"stickler/proxy/internal/watch"
 )
 
 // Relay serves the connections of all frontends.
 type Relay struct {
-	MaxConn atomic.Int64
+	// MaxConn bounds the connections. MaxPlaces bounds them together with the further streams of HTTP/2.
+	MaxConn, MaxPlaces atomic.Int64
+	// Keying says which addresses are one client.
+	Keying stick.Keying
 	// PrivateCookies starts the names of the cookies that no server may see.
 	PrivateCookies string
 	Watch          *watch.Watch
@@ -34,9 +38,11 @@ type Relay struct {
 
 	draining atomic.Bool
 	running  sync.WaitGroup
-	mu       sync.Mutex
-	conns    map[*conn]struct{}
 	tunnels  tunnels
+
+	mu                 sync.Mutex
+	conns              map[*conn]struct{}
+	connections, files Places
 }
 
 // Totals counts since the start, except for Open.
@@ -44,6 +50,8 @@ type Totals struct {
 	Open atomic.Int64
 	// Connections are accepted, rejected by a rule, or shed at maxconn.
 	Accepted, Rejected, Shed atomic.Uint64
+	// Displaced connections gave way to a client that held fewer. ShedStreams found no place.
+	Displaced, ShedStreams atomic.Uint64
 	// These count connections that failed outside any request.
 	BadProxyHeaders, FailedHandshakes, ResetFloods atomic.Uint64
 	// Requests are passed or denied by the rules, or too invalid to reach them.
@@ -60,8 +68,8 @@ type Frontend struct {
 	Rules *rules.Frontend
 	// Backends is indexed as the config's sections are.
 	Backends []*Backend
-	// Open counts its connections, those from before a reload too.
-	Open *atomic.Int64
+	// Places holds its connections, those from before a reload too.
+	Places *Places
 }
 
 // Backend is a backend section, ready to serve.

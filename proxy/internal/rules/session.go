@@ -53,6 +53,9 @@ type Session struct {
 	forwarded bool
 }
 
+// Forwarded reports whether the connection is a proxy's, whose requests name clients of their own.
+func (s *Session) Forwarded() bool { return s.forwarded }
+
 // Close ends the tracking of a connection.
 func (s *Session) Close(now clock.Time) { s.slots.release(now) }
 

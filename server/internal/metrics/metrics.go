@@ -81,6 +81,8 @@ func (c collector) collectTraffic(out sink) {
 	for cause, n := range map[string]uint64{"proxy_header": t.BadProxyHeaders, "handshake": t.FailedHandshakes, "reset_flood": t.ResetFloods} {
 		out.with("cause", cause).counter("connections_broken_total", "Client connections that failed outside any request.", n)
 	}
+	out.counter("connections_displaced_total", "Client connections that gave way, at the limit, to a client that held fewer.", t.Displaced)
+	out.counter("streams_shed_total", "Requests over HTTP/2 that found no place.", t.ShedStreams)
 	out.counter("requests_failed_total", "Passed requests that the proxy answered 502, 503 or 504.", t.Failed)
 	out.counter("requests_untracked_total", "Requests for which a trusted proxy named no client.", t.Untracked)
 	out.gauge("connections_open", "Open client connections.", float64(t.Open))

@@ -1,0 +1,171 @@
+package relay
+
+import (
+	"time"
+
+	"stickler/proxy/internal/clock"
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/rules"
+	"stickler/proxy/internal/socket"
+)
+
+// A connection has a seat under each of three limits.
+const (
+	inFrontend = iota // its frontend's maxconn
+	inProcess         // the global maxconn
+	inFiles           // the open-file limit, where further streams of HTTP/2 count too
+	numSeats
+)
+
+// leaveWait bounds a newcomer's wait for the descriptors of the connection that it displaces.
+const leaveWait = 250 * time.Millisecond
+
+// admit reports whether there is room for c, and otherwise ends it.
+func (r *Relay) admit(incoming socket.Incoming, bind *config.Bind, c *conn) bool {
+	var err error
+	if c.sock, err = incoming.Open(); err == nil && r.enter(c) {
+		if !bind.AcceptProxy { // or else the rules have yet to meet the client
+			r.Totals.Accepted.Add(1)
+		}
+		return true
+	}
+	r.Totals.Shed.Add(1)
+	c.session.Close(clock.Now())
+	if c.cancel(); err == nil {
+		if bind.TLS == nil && !bind.HTTP2 {
+			_ = c.sock.Write(busyPage, time.Millisecond) // a new socket has room for it
+		}
+		c.sock.CloseWrite()
+		c.sock.Close()
+	}
+	return false
+}
+
+func (r *Relay) clientOf(session *rules.Session) client {
+	if session.Forwarded() {
+		return client{}
+	}
+	return client{r.Keying.Key(session.Source.Addr()), true}
+}
+
+// enter seats c, if need be in the place of a client that holds more.
+func (r *Relay) enter(c *conn) (entered bool) {
+	c.client = r.clientOf(&c.session)
+	places := [numSeats]*Places{c.front.Places, &r.connections, &r.files}
+	limits := [numSeats]int{c.front.MaxConn, int(r.MaxConn.Load()), int(r.MaxPlaces.Load())}
+	var yielders [numSeats]*conn
+	r.mu.Lock()
+	entered = true
+	for i := 0; i < numSeats && entered; i++ {
+		yielders[i], entered = r.makeRoomLocked(places[i], limits[i], c.client)
+	}
+	if entered {
+		for i, p := range places {
+			c.seats[i].take(p, c)
+		}
+		if r.conns == nil {
+			r.conns = map[*conn]struct{}{}
+		}
+		r.conns[c] = struct{}{}
+	}
+	r.mu.Unlock()
+	for _, yielder := range yielders {
+		yielder.displace()
+	}
+	if entered {
+		r.Totals.Open.Add(1)
+	}
+	return entered
+}
+
+// makeRoomLocked reports whether newcomer may take a place. The caller must
+// displace the yielder. A limit of zero is none.
+func (r *Relay) makeRoomLocked(p *Places, limit int, newcomer client) (yielder *conn, room bool) {
+	if limit == 0 || p.taken < limit {
+		return nil, true
+	}
+	if yielder = p.yielder(newcomer); yielder == nil {
+		return nil, false
+	}
+	r.Totals.Displaced.Add(1)
+	yielder.gone = make(chan struct{})
+	yielder.displaced.Store(true)
+	yielder.leaveSeatsLocked()
+	return yielder, true
+}
+
+func (c *conn) leaveSeatsLocked() {
+	for i := range c.seats {
+		c.seats[i].leave()
+	}
+}
+
+// displace breaks off whatever c waits for, and returns once it has closed. c may be nil.
+func (c *conn) displace() {
+	if c == nil {
+		return
+	}
+	c.sock.Shutdown()
+	c.cancel()
+	if origin := c.origin.Load(); origin != nil {
+		origin.Shutdown()
+	}
+	select {
+	case <-c.gone:
+	case <-time.After(leaveWait):
+	}
+}
+
+// reseat counts c for the client that its PROXY header has named.
+func (r *Relay) reseat(c *conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c.client = r.clientOf(&c.session)
+	for i := range c.seats {
+		if s, p := &c.seats[i], c.seats[i].places; p != nil {
+			s.leave()
+			s.take(p, c)
+		}
+	}
+}
+
+// enterStream reports whether there is room for a second or later stream of c.
+// Each can hold a connection to a server. One that enters needs leaveStream.
+func (r *Relay) enterStream(c *conn) (entered bool) {
+	var yielder *conn
+	r.mu.Lock()
+	if !c.displaced.Load() {
+		if yielder, entered = r.makeRoomLocked(&r.files, int(r.MaxPlaces.Load()), c.client); entered {
+			c.seats[inFiles].grow(1)
+		}
+	}
+	r.mu.Unlock()
+	yielder.displace()
+	return entered
+}
+
+func (r *Relay) leaveStream(c *conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c.seats[inFiles].grow(-1)
+}
+
+func (c *conn) close() {
+	r := c.relay
+	c.session.Close(clock.Now()) // first, or a client that reconnects at once would count twice
+	if c.displaced.Load() {
+		c.logBroken("its client held the most connections, and gave way")
+		c.sock.ResetOnClose() // or the kernel would keep what a slow reader has not taken
+	}
+	c.sock.Close()
+	c.cancel()
+	r.mu.Lock()
+	c.leaveSeatsLocked()
+	delete(r.conns, c)
+	gone := c.gone
+	r.mu.Unlock()
+	r.Totals.Open.Add(-1)
+	if gone != nil {
+		close(gone)
+	}
+}

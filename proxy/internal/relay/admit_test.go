@@ -1,0 +1,111 @@
+package relay_test
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+)
+
+// from is a PROXY header, which lets a test be any client.
+func from(addr string) string {
+	if strings.Contains(addr, ":") {
+		return fmt.Sprintf("PROXY TCP6 %s 2001:db8:ffff::1 1000 80\r\n", addr)
+	}
+	return fmt.Sprintf("PROXY TCP4 %s 192.0.2.254 1000 80\r\n", addr)
+}
+
+// settle opens a connection for each address, and leaves it idle.
+func (p *served) settle(addrs ...string) (peers []*peer) {
+	p.t.Helper()
+	for _, addr := range addrs {
+		client := p.ask(from(addr) + get)
+		client.expectStatus(403)
+		peers = append(peers, client)
+	}
+	return peers
+}
+
+func TestTheClientThatHoldsTheMostGivesWay(t *testing.T) {
+	each(t, map[string]setup{
+		"global":            {global: "maxconn 3", frontend: denyAll},
+		"frontend":          {frontend: "maxconn 3\n" + denyAll},
+		"behind a balancer": {global: "maxconn 3", frontend: denyAll, trusted: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}},
+	}, func(t *testing.T, s setup) {
+		s.bind = "accept-proxy"
+		p := serve(t, s)
+		open := p.settle("192.0.2.1", "2001:db8::1", "2001:db8::2", "192.0.2.2")
+		open[1].expectReset() // the older of one /64
+		p.dial().expectLast(503)
+		for _, client := range []*peer{open[0], open[2], open[3]} {
+			client.send(get)
+			client.expectStatus(403)
+		}
+		equal(t, "displaced connections", p.Totals().Displaced, 1)
+	})
+}
+
+func TestAProxysConnectionsNeverGiveWay(t *testing.T) {
+	t.Parallel()
+	p := serve(t, setup{global: "maxconn 4", bind: "accept-proxy", frontend: denyAll, trusted: []netip.Prefix{
+		netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("10.0.0.1/32"),
+	}})
+	open := p.settle("10.0.0.1", "10.0.0.1", "192.0.2.1", "192.0.2.1", "10.0.0.1")
+	open[2].expectReset()
+	p.dial().expectLast(503)
+}
+
+func TestGivingWayEndsWhateverTheConnectionWaitsFor(t *testing.T) {
+	each(t, map[string]struct{ request, response string }{
+		"an answer": {get, ""},
+		"a body":    {post, ""},
+		"a stream":  {get, okOpen},
+		"a tunnel": {
+			"GET / HTTP/1.1\r\nHost: a\r\nUpgrade: websocket\r\nConnection: upgrade\r\n\r\n",
+			"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: upgrade\r\n\r\n",
+		},
+	}, func(t *testing.T, c struct{ request, response string }) {
+		p, o := scripted(t, setup{global: "maxconn 2", bind: "accept-proxy"})
+		var clients, servers [2]*peer
+		for i := range clients {
+			clients[i] = p.ask(from("192.0.2.1") + c.request)
+			servers[i] = o.accept(c.request[:len("GET / ")])
+			servers[i].send(c.response)
+			clients[i].expect(c.response[:min(len(c.response), len("HTTP/1.1 200"))])
+		}
+		newcomer := p.ask(from("192.0.2.2") + get)
+		o.accept(get).pass(newcomer, ok)
+		clients[0].expectGone()
+		servers[0].expectGone()
+		totals := p.Totals()
+		equal(t, "failed and invalid requests", totals.Failed+totals.Invalid, 0)
+	})
+}
+
+func TestGivingWayLeavesTheQueue(t *testing.T) {
+	t.Parallel()
+	_, o := scripted(t, setup{})
+	p := serve(t, setup{global: "maxconn 3", defaults: "timeout queue 1h", bind: "accept-proxy"}, o.Addr().String()+" maxconn 1")
+	p.ask(from("192.0.2.1") + get)
+	o.accept(get)
+	var queued [2]*peer
+	for i := range queued {
+		queued[i] = p.ask(from("192.0.2.2") + get)
+		await(t, "the request waits", func() bool { return p.Backends()[0].Queued == i+1 })
+	}
+	p.dial()
+	queued[0].expectGone()
+}
+
+func TestHalfAHeadThatGivesWayIsNoInvalidRequest(t *testing.T) {
+	t.Parallel()
+	p := serve(t, setup{global: "maxconn 2", defaults: "timeout http-request 1h", bind: "accept-proxy", frontend: denyAll})
+	var slow [2]*peer
+	for i := range slow {
+		slow[i] = p.ask(from("192.0.2.1") + get + "GET /")
+		slow[i].expectStatus(403)
+	}
+	p.settle("192.0.2.2")
+	slow[0].expectReset()
+	equal(t, "invalid requests", p.Totals().Invalid, 0)
+}
