@@ -11,19 +11,21 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
-	"golang.org/x/net/netutil"
+	"stickler/internal/descriptors"
+	"stickler/server/internal/auth"
 )
 
 // URLFile is the file in the data directory that holds a running server's admin URL.
 // The server holds an exclusive flock on it; one without is left from a crash.
 const URLFile = "admin.url"
 
-// maxAdminConns keeps the admin plane within the descriptors that the proxy
-// leaves it. More connections wait in the kernel.
-const maxAdminConns = 400
+// maxAdminHead leaves room for the cookies of other sites on the same host.
+const maxAdminHead = 64 << 10
 
 func listenAdmin(ctx context.Context, o *Options) (listener net.Listener, url string, err error) {
 	var secure *tls.Config
@@ -46,7 +48,7 @@ func listenAdmin(ctx context.Context, o *Options) (listener net.Listener, url st
 	if address.Addr().Unmap().IsUnspecified() {
 		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
 	}
-	listener = netutil.LimitListener(listener, maxAdminConns)
+	listener = auth.NewDoor(listener, descriptors.Now().Admin)
 	if secure != nil {
 		return tls.NewListener(listener, secure), "https://" + address.String(), nil
 	}
@@ -56,11 +58,26 @@ func listenAdmin(ctx context.Context, o *Options) (listener net.Listener, url st
 func newAdminServer(handler http.Handler, log *slog.Logger) *http.Server {
 	return &http.Server{
 		Handler:           handler,
+		ConnContext:       auth.WithConn,
+		MaxHeaderBytes:    maxAdminHead,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(sparingHandler{log.Handler(), new(atomic.Int64)}, slog.LevelWarn),
 	}
+}
+
+// sparingHandler logs one failed handshake a second, since anyone can cause one with each connection.
+type sparingHandler struct {
+	slog.Handler
+	last *atomic.Int64 // the second of the latest
+}
+
+func (h sparingHandler) Handle(ctx context.Context, r slog.Record) error {
+	if second := r.Time.Unix(); strings.Contains(r.Message, "TLS handshake error") && h.last.Swap(second) == second {
+		return nil
+	}
+	return h.Handler.Handle(ctx, r)
 }
 
 // advertise lets a CLI on this machine find the server, until withdraw is called.

@@ -57,6 +57,7 @@ func (a *routes) authenticate(next http.Handler) http.Handler {
 			refusal = new(problemf(http.StatusForbidden, "Authorization", "the read-only token cannot do this; use the admin token"))
 		}
 		if refusal == nil {
+			defer auth.Shield(r.Context(), c.role)()
 			next.ServeHTTP(w, r.WithContext(control.WithActor(context.WithValue(r.Context(), callerKey{}, c), c.actor())))
 			return
 		}

@@ -100,3 +100,15 @@ func TestPongsKeepAQuietSubscriber(t *testing.T) {
 		}
 	})
 }
+
+func TestALongMessageEndsTheFeed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, ended := subscribe(t, NewHub(0))
+		go client.WriteMessage(websocket.TextMessage, make([]byte, maxInbound+1)) //nolint:errcheck // the read tells
+		client.SetReadDeadline(time.Now().Add(time.Minute))
+		if _, _, err := client.ReadMessage(); !websocket.IsCloseError(err, websocket.CloseMessageTooBig) {
+			t.Errorf("the feed ended with %v, want 1009", err)
+		}
+		<-ended
+	})
+}

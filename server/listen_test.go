@@ -1,0 +1,24 @@
+package server
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestFailedHandshakesAreLoggedOnceASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var text strings.Builder
+		log := newAdminServer(nil, slog.New(slog.NewTextHandler(&text, nil))).ErrorLog
+		for range 20 {
+			log.Print("http: TLS handshake error from 192.0.2.1:1000: EOF")
+			log.Print("http: panic")
+			time.Sleep(100 * time.Millisecond)
+		}
+		if handshakes, others := strings.Count(text.String(), "handshake"), strings.Count(text.String(), "panic"); handshakes != 2 || others != 20 {
+			t.Errorf("%d handshakes and %d other lines were logged, want 2 and 20", handshakes, others)
+		}
+	})
+}
