@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,6 +29,8 @@ type Stickler struct {
 	Config  string   // if not empty, it is written to haproxy.cfg and given with -f
 	Args    []string // the subcommand and its flags, without --admin and --data-dir
 	Env     []string // further variables, as NAME=value
+	// OpenFiles, if set, is its limit on open files.
+	OpenFiles int
 	// SamePorts makes a start take the last one's ports in place of each AnyPort.
 	// Another program can get a port in between, so use it only where it matters.
 	SamePorts bool
@@ -89,6 +92,10 @@ func (s *Stickler) Launch() *Process {
 	if config != "" {
 		s.WriteConfig(config)
 		cmd.Args = append(cmd.Args, "-f", "haproxy.cfg")
+	}
+	if s.OpenFiles != 0 {
+		cmd.Path = "/bin/sh"
+		cmd.Args = append([]string{"sh", "-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(s.OpenFiles)}, cmd.Args...)
 	}
 	return Spawn(s.t, cmd)
 }
