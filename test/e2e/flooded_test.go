@@ -42,6 +42,8 @@ func serveFlooded(t *testing.T, recipe harness.Recipe, openFiles int) flooded {
 func floodedOrigin(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	switch r.URL.Path {
+	case "/short":
+		io.WriteString(w, "short")
 	case "/hang":
 		<-r.Context().Done()
 	case "/endless":
@@ -92,7 +94,8 @@ func holdOpen(source, address string, n int, text string) (release func()) {
 	}
 }
 
-// streamsFor is a client's side of HTTP/2 that opens n streams, and perhaps resets each at once.
+// streamsFor is a client's side of HTTP/2 that opens n streams, and perhaps resets each at
+// once. It has no room for a response's body.
 func streamsFor(path string, n int, reset bool) string {
 	var wire, head bytes.Buffer
 	encoder := hpack.NewEncoder(&head)
@@ -101,7 +104,7 @@ func streamsFor(path string, n int, reset bool) string {
 	}
 	wire.WriteString(http2.ClientPreface)
 	framer := http2.NewFramer(&wire, nil)
-	_ = framer.WriteSettings()
+	_ = framer.WriteSettings(http2.Setting{ID: http2.SettingInitialWindowSize, Val: 0})
 	for i := range uint32(n) {
 		_ = framer.WriteHeaders(http2.HeadersFrameParam{StreamID: 2*i + 1, BlockFragment: head.Bytes(), EndStream: true, EndHeaders: true})
 		if reset {

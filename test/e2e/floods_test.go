@@ -77,6 +77,21 @@ func TestStreamsCannotTakeEveryDescriptor(t *testing.T) {
 	f.wantUnharmed(before)
 }
 
+func TestUnreadStreamsKeepTheirPlacesPastAClients64thConnection(t *testing.T) {
+	t.Parallel()
+	const places, crowd = 128, 64
+	f := serveFlooded(t, harness.Recipe{}, 512)
+	defer holdOpen(flooder, f.Address, crowd, "")()
+	f.awaitGauge("connections_open", crowd)
+	defer holdOpen(flooder, f.Fronts[1].Address, 1, streamsFor("/short", 100, false))()
+	f.awaitGauge("streams_shed_total", 100-(places-crowd))
+	f.awaitGauge(`upstream_latency_seconds_count{backend="api",server="ok"}`, places-crowd)
+	wantVerdicts(t, f.Stickler, goodClient, 1, "ok")
+	if displaced := f.gauges()["connections_displaced_total"]; displaced != 1 {
+		t.Errorf("%v connections gave way, want 1", displaced)
+	}
+}
+
 func TestResetFloodsHarmNobodyElse(t *testing.T) {
 	t.Parallel()
 	f := serveFlooded(t, harness.Recipe{}, fewFiles)

@@ -18,6 +18,10 @@ import (
 // Stream is one request and its response, both as the bytes of HTTP/1.1. One
 // goroutine may read while another writes.
 type Stream struct {
+	// AwaitsReader makes Write wait until the client has room for a response's last
+	// bytes, at the cost of a frame. Otherwise net/http waits, after the handler has ended.
+	AwaitsReader bool
+
 	r *http.Request
 	w http.ResponseWriter
 

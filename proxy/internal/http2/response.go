@@ -24,7 +24,7 @@ func (s *Stream) Write(p []byte, timeout time.Duration) error {
 		s.cut = true
 		return err
 	}
-	if s.responded() && s.unread.Load() == 0 {
+	if s.responded() && s.unread.Load() == 0 && !s.AwaitsReader {
 		return nil // the last bytes go out with the end of the stream, under this deadline
 	}
 	if timeout != 0 {

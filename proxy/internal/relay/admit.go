@@ -129,6 +129,13 @@ func (r *Relay) reseat(c *conn) {
 	}
 }
 
+// heldBy counts the connections of c's client. For a proxy it is zero.
+func (r *Relay) heldBy(c *conn) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.connections.heldBy(c.client)
+}
+
 // enterStream reports whether there is room for a second or later stream of c.
 // Each can hold a connection to a server. One that enters needs leaveStream.
 func (r *Relay) enterStream(c *conn) (entered bool) {

@@ -15,11 +15,12 @@ func from(addr string) string {
 	return fmt.Sprintf("PROXY TCP4 %s 192.0.2.254 1000 80\r\n", addr)
 }
 
-// settle opens a connection for each address, and leaves it idle.
+// settle opens a connection for each address. Each has had an answer and has begun
+// its next head, so that none is idle, and the oldest gives way.
 func (p *served) settle(addrs ...string) (peers []*peer) {
 	p.t.Helper()
 	for _, addr := range addrs {
-		client := p.ask(from(addr) + get)
+		client := p.ask(from(addr) + get + get[:1])
 		client.expectStatus(403)
 		peers = append(peers, client)
 	}
@@ -32,22 +33,23 @@ func TestTheClientThatHoldsTheMostGivesWay(t *testing.T) {
 		"frontend":          {frontend: "maxconn 3\n" + denyAll},
 		"behind a balancer": {global: "maxconn 3", frontend: denyAll, trusted: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}},
 	}, func(t *testing.T, s setup) {
-		s.bind = "accept-proxy"
+		s.bind, s.defaults = "accept-proxy", "timeout http-request 1h"
 		p := serve(t, s)
 		open := p.settle("192.0.2.1", "2001:db8::1", "2001:db8::2", "192.0.2.2")
 		open[1].expectReset() // the older of one /64
 		p.dial().expectLast(503)
 		for _, client := range []*peer{open[0], open[2], open[3]} {
-			client.send(get)
+			client.send(get[1:])
 			client.expectStatus(403)
 		}
 		equal(t, "displaced connections", p.Totals().Displaced, 1)
+		equal(t, "invalid requests", p.Totals().Invalid, 0)
 	})
 }
 
 func TestAProxysConnectionsNeverGiveWay(t *testing.T) {
 	t.Parallel()
-	p := serve(t, setup{global: "maxconn 4", bind: "accept-proxy", frontend: denyAll, trusted: []netip.Prefix{
+	p := serve(t, setup{global: "maxconn 4", defaults: "timeout http-request 1h", bind: "accept-proxy", frontend: denyAll, trusted: []netip.Prefix{
 		netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("10.0.0.1/32"),
 	}})
 	open := p.settle("10.0.0.1", "10.0.0.1", "192.0.2.1", "192.0.2.1", "10.0.0.1")
@@ -95,17 +97,4 @@ func TestGivingWayLeavesTheQueue(t *testing.T) {
 	}
 	p.dial()
 	queued[0].expectGone()
-}
-
-func TestHalfAHeadThatGivesWayIsNoInvalidRequest(t *testing.T) {
-	t.Parallel()
-	p := serve(t, setup{global: "maxconn 2", defaults: "timeout http-request 1h", bind: "accept-proxy", frontend: denyAll})
-	var slow [2]*peer
-	for i := range slow {
-		slow[i] = p.ask(from("192.0.2.1") + get + "GET /")
-		slow[i].expectStatus(403)
-	}
-	p.settle("192.0.2.2")
-	slow[0].expectReset()
-	equal(t, "invalid requests", p.Totals().Invalid, 0)
 }

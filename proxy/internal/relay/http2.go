@@ -12,10 +12,15 @@ import (
 	"stickler/proxy/internal/http2"
 )
 
+// A stream that waits for its client to read the last bytes holds memory but no place.
+// That saves a frame, and is allowed on this many of one client's connections.
+const crowd = 64
+
 // serveHTTP2 gives each stream a conn of its own, which serves one request.
 func (c *conn) serveHTTP2(ctx context.Context) {
 	var mu sync.Mutex             // guards the front and the session, which a reload changes
 	var ownPlaceTaken atomic.Bool // by a stream
+	crowded := c.relay.heldBy(c) > crowd
 	t := &c.front.Timeouts
 	timeouts := http2.Timeouts{Head: c.headTimeout(), Idle: cmp.Or(t.HTTPKeepAlive, t.HTTPRequest, t.Client), Write: t.Client}
 	c.streams.Store(http2.NewConn(c.sock, timeouts, func(stream *http2.Stream) {
@@ -32,9 +37,12 @@ func (c *conn) serveHTTP2(ctx context.Context) {
 			defer c.relay.leaveStream(c)
 		default:
 			c.relay.Totals.ShedStreams.Add(1)
-			_ = stream.Write(busyHead, timeouts.Write)
+			if !crowded { // or else it is reset, which never waits
+				_ = stream.Write(busyHead, timeouts.Write)
+			}
 			return
 		}
+		stream.AwaitsReader = crowded
 		s := &conn{relay: c.relay, listener: c.listener, sock: c.sock, stream: stream}
 		defer s.survive()
 		txn := &s.holdBuffers().txn

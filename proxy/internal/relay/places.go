@@ -106,17 +106,20 @@ func (p *Places) rank(h *holder, held int) {
 	}
 }
 
+func (p *Places) heldBy(c client) int {
+	if h := p.holders[c.key]; c.known && h != nil {
+		return h.held
+	}
+	return 0
+}
+
 // idleSearch is how many of a client's oldest connections are searched for an idle one.
 const idleSearch = 16
 
 // yielder returns the connection that gives way to newcomer, if any does. Its
 // client must hold two places more, or the two would take turns at displacing each other.
 func (p *Places) yielder(newcomer client) *conn {
-	held := 0
-	if h := p.holders[newcomer.key]; newcomer.known && h != nil {
-		held = h.held
-	}
-	if len(p.ranks) < held+2 {
+	if len(p.ranks) < p.heldBy(newcomer)+2 {
 		return nil
 	}
 	oldest := p.ranks[len(p.ranks)-1].oldest
