@@ -1,6 +1,10 @@
 package relay
 
-import "stickler/proxy/internal/stick"
+import (
+	"sync"
+
+	"stickler/proxy/internal/stick"
+)
 
 // Places counts what each client holds of one limited supply, and knows who holds
 // the most. No operation depends on the number of clients. The Relay's mutex guards it.
@@ -25,6 +29,8 @@ type holder struct {
 	prev, next     *holder // in its rank
 }
 
+var spareHolders = sync.Pool{New: func() any { return new(holder) }}
+
 // seat is a connection's part of one Places.
 type seat struct {
 	places       *Places // nil while it has none
@@ -43,7 +49,8 @@ func (s *seat) take(p *Places, c *conn) {
 			if p.holders == nil {
 				p.holders = map[stick.Key]*holder{}
 			}
-			h = &holder{key: c.client.key, oldest: s}
+			h, _ = spareHolders.Get().(*holder)
+			*h = holder{key: c.client.key, oldest: s}
 			p.holders[h.key] = h
 		} else {
 			h.newest.newer = s
@@ -79,6 +86,7 @@ func (s *seat) leave() {
 		}
 		if h.oldest == nil {
 			delete(s.places.holders, h.key)
+			spareHolders.Put(h)
 		}
 	}
 	*s = seat{}
