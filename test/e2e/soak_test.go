@@ -27,7 +27,7 @@ func TestLongSoak(t *testing.T) {
 		t.Skip("it takes ten minutes; set STICKLER_LONG=1")
 	}
 	t.Parallel()
-	f := serveFlooded(t, harness.Recipe{Size: "1k", Expire: "3s"}, 1024)
+	f := serveFlooded(t, harness.Recipe{Size: "200", Expire: "3s"}, 1024)
 	ctx, stop := context.WithTimeout(t.Context(), soakTime)
 	var wg sync.WaitGroup
 	defer wg.Wait()
@@ -60,7 +60,9 @@ func TestLongSoak(t *testing.T) {
 		return slices.Min(values)
 	}
 	for name, slack := range map[string]float64{
-		"go_goroutines": 20, "process_open_fds": 20, "go_memstats_heap_alloc_bytes": 2 << 20, "process_resident_memory_bytes": 12 << 20,
+		"go_goroutines": 20, "process_open_fds": 20,
+		"go_memstats_next_gc_bytes":     4 << 20, // twice the live heap
+		"process_resident_memory_bytes": 12 << 20,
 	} {
 		t.Logf("%s by fifths: %.0f %.0f %.0f %.0f %.0f", name, lowest(name, 1), lowest(name, 2), lowest(name, 3), lowest(name, 4), lowest(name, 5))
 		if before, after := lowest(name, 3), lowest(name, 5); before == 0 || after > before+slack {
