@@ -1434,6 +1434,19 @@ components:
           description: Saved entries that this config has no place for. They are kept until they end.
           type: array
           items: { $ref: "#/components/schemas/DormantEntries" }
+        recovery: { $ref: "#/components/schemas/Recovery" }
+    Recovery:
+      description: The latest replacement of a corrupt database since the start.
+      type: object
+      required: [time, cause, kept_as, lost]
+      properties:
+        time: { type: string, format: date-time }
+        cause: { type: string }
+        kept_as: { type: string, description: The corrupt file's new path. It is empty if the file was gone. }
+        lost:
+          description: The parts of the state that could not be read whole, such as `bans` or `history`.
+          type: array
+          items: { type: string }
     KernelReject:
       description: What `--kernel-reject` has put in the kernel.
       type: object

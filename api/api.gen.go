@@ -653,6 +653,18 @@ type Reason struct {
 	Table  *string `json:"table,omitempty"`
 }
 
+// Recovery The latest replacement of a corrupt database since the start.
+type Recovery struct {
+	Cause string `json:"cause"`
+
+	// KeptAs The corrupt file's new path. It is empty if the file was gone.
+	KeptAs string `json:"kept_as"`
+
+	// Lost The parts of the state that could not be read whole, such as `bans` or `history`.
+	Lost []string  `json:"lost"`
+	Time time.Time `json:"time"`
+}
+
 // Reloaded defines model for Reloaded.
 type Reloaded struct {
 	// Remarks The file's warnings and notices.
@@ -718,6 +730,9 @@ type Storage struct {
 	Healthy   bool       `json:"healthy"`
 	LastWrite *time.Time `json:"last_write,omitempty"`
 	Path      string     `json:"path"`
+
+	// Recovery The latest replacement of a corrupt database since the start.
+	Recovery *Recovery `json:"recovery,omitempty"`
 
 	// Unsaved Entries that wait for a snapshot.
 	Unsaved int `json:"unsaved"`

@@ -157,6 +157,9 @@ func assemble(ctx context.Context, o *Options, db *store.Store, node *cluster.No
 		return config, err
 	}
 	sessions, err := db.Sessions(ctx)
+	if db.Damage() != nil {
+		sessions, err = nil, nil // dashboards sign in again
+	}
 	config.Sessions = auth.NewSessions(config.Tokens, sessions, config.Control.SaveSessions)
 	config.Reporter = &feed.Reporter{Proxy: o.Proxy, Hub: config.Control.Hub(), Record: config.Control.Record, Log: o.Log}
 	return config, err

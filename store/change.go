@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"time"
 
 	"stickler/internal/pace"
@@ -46,28 +45,30 @@ type Change struct {
 
 // Commit returns once the change is on disk.
 func (s *Store) Commit(ctx context.Context, change Change) error {
-	tx, err := s.db.BeginTx(ctx, nil)
-	if err == nil {
-		w := writer{tx: tx, statements: map[string]*sql.Stmt{}, pause: change.Pause}
-		w.writeEntries(ctx, &change)
-		w.writeOffences(ctx, change.Offences)
-		w.writeLists(ctx, &change)
-		w.writeWebhook(ctx, change.Webhook)
-		w.writeOverrides(ctx, change.Overrides)
-		w.writeEvents(ctx, &change)
-		w.writeSessions(ctx, change.Sessions)
-		w.writeMarks(ctx, change.Marks)
-		w.writeKeySalt(ctx, change.KeySalt)
-		w.writeMembership(ctx, change.Membership)
-		if err = w.err; err == nil {
-			pace.Aside(func() { err = tx.Commit() })
-		}
-		_ = tx.Rollback() // after a commit, or an error that SQLite rolled back, there is nothing to undo
-	}
+	return s.write(func(db *sql.DB) error { return commit(ctx, db, &change) })
+}
+
+func commit(ctx context.Context, db *sql.DB, change *Change) error {
+	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
-		return fmt.Errorf("write to %s: %w", s.path, err)
+		return err
 	}
-	return nil
+	w := writer{tx: tx, statements: map[string]*sql.Stmt{}, pause: change.Pause}
+	w.writeEntries(ctx, change)
+	w.writeOffences(ctx, change.Offences)
+	w.writeLists(ctx, change)
+	w.writeWebhook(ctx, change.Webhook)
+	w.writeOverrides(ctx, change.Overrides)
+	w.writeEvents(ctx, change)
+	w.writeSessions(ctx, change.Sessions)
+	w.writeMarks(ctx, change.Marks)
+	w.writeKeySalt(ctx, change.KeySalt)
+	w.writeMembership(ctx, change.Membership)
+	if err = w.err; err == nil {
+		pace.Aside(func() { err = tx.Commit() })
+	}
+	_ = tx.Rollback() // after a commit, or an error that SQLite rolled back, there is nothing to undo
+	return err
 }
 
 // writer runs a transaction's statements up to the first error, and prepares

@@ -26,7 +26,7 @@ func (s *Store) Membership(ctx context.Context) (m Membership, err error) {
 	err = s.queryMany(ctx, func(r row) error {
 		m = Membership{Cluster: r.text(0), Node: r.text(1), ClockOffset: time.Duration(r.number(2)) * time.Millisecond, SaltSince: r.end(3)}
 		return nil
-	}, "SELECT cluster, name, clock_offset, salt_since FROM cluster_node")
+	}, "SELECT cluster, name, clock_offset, salt_since FROM cluster_node", "rowid DESC")
 	return m, err
 }
 
@@ -46,7 +46,7 @@ func (w *writer) writeMarks(ctx context.Context, marks []Mark) {
 	}
 }
 
-// Marks calls visit for each saved mark.
+// Marks calls visit for each saved mark. An error from visit counts as damage.
 func (s *Store) Marks(ctx context.Context, visit func(Mark) error) error {
-	return s.queryMany(ctx, func(r row) error { return visit(Mark{r.text(0), []byte(r.text(1))}) }, "SELECT id, body FROM cluster_marks")
+	return s.queryMany(ctx, func(r row) error { return unsound(visit(Mark{r.text(0), []byte(r.text(1))})) }, "SELECT id, body FROM cluster_marks", "id DESC")
 }

@@ -75,7 +75,7 @@ func (s *Store) Entries(ctx context.Context, visit func(*Entry)) error {
 		}
 		visit(&e)
 		return nil
-	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, length, refused FROM entries")
+	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, length, refused FROM entries", "table_name DESC, key DESC")
 }
 
 func (w *writer) writeKeySalt(ctx context.Context, salt *[16]byte) {

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 )
@@ -99,11 +98,11 @@ func (s *Store) Lists(ctx context.Context) (lists []List, err error) {
 	return lists, err
 }
 
-// ListEntries calls visit for each entry of a version, ended or not.
+// ListEntries calls visit for each entry of a version, ended or not. An error from visit counts as damage.
 func (s *Store) ListEntries(ctx context.Context, version int64, visit func(ListEntry) error) error {
 	return s.queryMany(ctx, func(r row) error {
-		return visit(ListEntry{Version: version, Prefix: r.text(0), Reason: r.text(1), Since: timeOf(r.number(2)), End: r.end(3)})
-	}, "SELECT prefix, reason, since, ends FROM list_entries WHERE version = ?", driver.NamedValue{Ordinal: 1, Value: version})
+		return unsound(visit(ListEntry{Version: version, Prefix: r.text(0), Reason: r.text(1), Since: timeOf(r.number(2)), End: r.end(3)}))
+	}, "SELECT prefix, reason, since, ends FROM list_entries WHERE version = ?", "prefix DESC", driver.NamedValue{Ordinal: 1, Value: version})
 }
 
 // ListVersions returns the versions that have entries, lowest first.
@@ -119,12 +118,16 @@ func (s *Store) ListVersions(ctx context.Context) (versions []int64, err error) 
 
 // DropListEntries removes up to limit entries of a version that no list has, and reports whether that was all.
 func (s *Store) DropListEntries(ctx context.Context, version int64, limit int) (done bool, err error) {
-	result, err := s.db.ExecContext(ctx, `DELETE FROM list_entries WHERE version = ?1 AND prefix <=
-		(SELECT max(prefix) FROM (SELECT prefix FROM list_entries WHERE version = ?1 ORDER BY prefix LIMIT ?2))
-		AND NOT EXISTS (SELECT 1 FROM lists WHERE version = ?1)`, version, limit)
-	if err != nil {
-		return false, fmt.Errorf("write to %s: %w", s.path, err)
-	}
-	dropped, err := result.RowsAffected()
-	return dropped < int64(limit), err
+	err = s.write(func(db *sql.DB) error {
+		result, err := db.ExecContext(ctx, `DELETE FROM list_entries WHERE version = ?1 AND prefix <=
+			(SELECT max(prefix) FROM (SELECT prefix FROM list_entries WHERE version = ?1 ORDER BY prefix LIMIT ?2))
+			AND NOT EXISTS (SELECT 1 FROM lists WHERE version = ?1)`, version, limit)
+		if err != nil {
+			return err
+		}
+		dropped, err := result.RowsAffected()
+		done = dropped < int64(limit)
+		return err
+	})
+	return done, err
 }

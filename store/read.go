@@ -11,20 +11,27 @@ import (
 )
 
 // read waits for its turn among the reads, and then runs one.
-func (s *Store) read(ctx context.Context, run func() error) error {
+func (s *Store) read(ctx context.Context, run func(*sql.DB) error) error {
 	select {
 	case s.reads <- struct{}{}:
 		defer func() { <-s.reads }()
-		return run()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	err := run(s.db)
+	if lacksSharedMemory(err) { // so that bans come back on a full disk
+		db := connect(s.path, alone)
+		err = errors.Join(run(db), db.Close())
+	}
+	return s.watch(err)
 }
 
 // query calls scan for each row.
 func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
-	return s.describeRead(s.read(ctx, func() error {
-		rows, err := s.db.QueryContext(ctx, query, args...)
+	return s.describeRead(s.read(ctx, func(db *sql.DB) error {
+		rows, err := db.QueryContext(ctx, query, args...)
 		if err != nil {
 			return err
 		}
@@ -64,25 +71,32 @@ func (r row) end(column int) time.Time {
 }
 
 // queryMany is query for a million rows. It reads them from the driver, because Scan would double the time.
-func (s *Store) queryMany(ctx context.Context, visit func(row) error, query string, args ...driver.NamedValue) error {
-	return s.describeRead(s.read(ctx, func() error {
-		conn, err := s.db.Conn(ctx)
+// If it meets damage, it still fails, but first reads from the other end, in the order backwards.
+func (s *Store) queryMany(ctx context.Context, visit func(row) error, query, backwards string, args ...driver.NamedValue) error {
+	err := s.read(ctx, func(db *sql.DB) error { return eachRow(ctx, db, visit, query, args) })
+	if isCorrupt(err) {
+		_ = s.read(ctx, func(db *sql.DB) error { return eachRow(ctx, db, visit, query+" ORDER BY "+backwards, args) })
+	}
+	return s.describeRead(err)
+}
+
+func eachRow(ctx context.Context, db *sql.DB, visit func(row) error, query string, args []driver.NamedValue) error {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(conn.Raw(func(raw any) error {
+		rows, err := raw.(driver.QueryerContext).QueryContext(ctx, query, args)
 		if err != nil {
 			return err
 		}
-		return errors.Join(conn.Raw(func(raw any) error {
-			rows, err := raw.(driver.QueryerContext).QueryContext(ctx, query, args)
-			if err != nil {
-				return err
+		for r := make(row, len(rows.Columns())); err == nil; {
+			if err = rows.Next(r); err == nil {
+				err = visit(r)
+			} else if errors.Is(err, io.EOF) {
+				return rows.Close()
 			}
-			for r := make(row, len(rows.Columns())); err == nil; {
-				if err = rows.Next(r); err == nil {
-					err = visit(r)
-				} else if errors.Is(err, io.EOF) {
-					return rows.Close()
-				}
-			}
-			return errors.Join(err, rows.Close())
-		}), conn.Close())
-	}))
+		}
+		return errors.Join(err, rows.Close())
+	}), conn.Close())
 }

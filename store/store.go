@@ -6,25 +6,15 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"syscall"
-
-	_ "github.com/mattn/go-sqlite3" // registers the driver
-	"github.com/pressly/goose/v3"
-
-	"stickler/migrations"
 )
 
-// The driver's default for _sync is NORMAL, which can lose a commit to a power
-// cut. The busy timeout is how long a change waits for a lock held from outside.
-// database/sql gives a connection to one goroutine at a time, so SQLite need not lock it.
-const settings = "_journal=WAL&_sync=FULL&_txlock=immediate&_busy_timeout=1000&_mutex=no"
-
-const backupPattern = "backup-*.tmp"
+const databaseName = "stickler.db"
 
 // maxReads bounds the reads under way. The pool has one connection more, so that
 // slow searches and backups never keep a commit waiting.
@@ -32,37 +22,49 @@ const maxReads = 7
 
 // Store is an open data directory.
 type Store struct {
-	path string
-	lock *os.File
-	db   *sql.DB
-
+	path  string
+	lock  *os.File
 	reads chan struct{} // holds a value for each read under way
+
+	mu   sync.RWMutex // held for writing only to exchange the database
+	db   *sql.DB
+	file fs.FileInfo // the one that db has open
+
+	damage atomic.Pointer[error]
 }
 
 // Open takes over a data directory, which it creates if need be, and brings its
-// database up to date. It fails if another process has the directory.
+// database up to date. It fails if another process has the directory. A corrupt
+// database is no error: see Damage.
 func Open(ctx context.Context, dir string) (*Store, error) {
+	s, err := takeOver(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.open(ctx); err != nil && s.Damage() == nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", s.path, err), s.Close())
+	}
+	return s, nil
+}
+
+// newStore returns a Store without a database and without a lock.
+func newStore(path string) *Store { return &Store{path: path, reads: make(chan struct{}, maxReads)} }
+
+// takeOver locks a directory, and tidies up after a process that died in it.
+func takeOver(dir string) (*Store, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, fmt.Errorf("find the data directory: %w", err)
 	}
-	s := &Store{path: filepath.Join(dir, "stickler.db"), reads: make(chan struct{}, maxReads)}
+	s := newStore(filepath.Join(dir, databaseName))
 	if s.lock, err = lockDirectory(dir); err != nil {
 		return nil, err
 	}
-	// SQLite would create it for all to read. Its other files copy this one's mode.
-	if file, err := os.OpenFile(s.path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = file.Close() // nothing was written, and SQLite reports any trouble
+	s.remove(backupPattern + "*")
+	s.remove(draftName + "*")
+	if err := s.finishExchange(); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
-	dsn := url.URL{Scheme: "file", Path: s.path, RawQuery: settings}
-	if s.db, err = sql.Open("sqlite3", dsn.String()); err != nil {
-		return nil, errors.Join(err, s.lock.Close())
-	}
-	s.db.SetMaxOpenConns(maxReads + 1)
-	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", s.path, err), s.Close())
-	}
-	s.removeUnfinishedBackups()
 	return s, nil
 }
 
@@ -83,50 +85,41 @@ func lockDirectory(dir string) (lock *os.File, err error) {
 	return lock, nil
 }
 
-func (s *Store) migrate(ctx context.Context) error {
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.db, migrations.Files())
-	if err != nil {
+// open looks without writing first. A connection that may write deletes the log
+// as it closes, even that of a database which it has failed to read.
+func (s *Store) open(ctx context.Context) (err error) {
+	if sizeOf(s.path) == 0 && sizeOf(s.path+walSuffix) > 0 {
+		s.db = connect(s.path, empty) // even a reader would delete this log
+		return s.noteDamage(errors.New("the file is empty or missing, though its write-ahead log is not"))
+	}
+	s.db = connect(s.path, readOnly)
+	if _, err := s.checkFormat(ctx); s.Damage() != nil || errors.Is(err, errNewer) {
 		return err
 	}
-	found, known, err := provider.GetVersions(ctx)
-	if err != nil {
+	_ = s.db.Close() // it has written nothing
+	// SQLite would create it for all to read. Its other files copy this one's mode.
+	if file, err := createFile(s.path); err == nil {
+		_ = file.Close() // nothing was written, and SQLite reports any trouble
+	}
+	s.db = connect(s.path, durable)
+	if s.file, err = os.Stat(s.path); err != nil {
 		return err
 	}
-	if found > known {
-		return fmt.Errorf("the database has format %d, newer than this program's %d; upgrade Stickler", found, known)
-	}
-	_, err = provider.Up(ctx)
-	return err
+	return s.migrate(ctx)
 }
 
 // Path returns the database file's absolute path.
 func (s *Store) Path() string { return s.path }
 
 // Close releases the data directory.
-func (s *Store) Close() error { return errors.Join(s.db.Close(), s.lock.Close()) }
-
-// Backup returns a consistent copy of the database and its size. Commits carry
-// on while it is made. The copy takes disk space until it is closed.
-func (s *Store) Backup(ctx context.Context) (io.ReadCloser, int64, error) {
-	file, err := os.CreateTemp(filepath.Dir(s.path), backupPattern)
-	if err != nil {
-		return nil, 0, fmt.Errorf("back up the database: %w", err)
+func (s *Store) Close() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db != nil {
+		err = s.db.Close()
 	}
-	err = s.read(ctx, func() error {
-		_, err := s.db.ExecContext(ctx, "VACUUM INTO ?", file.Name())
-		return err
-	})
-	info, statErr := file.Stat()
-	if err = errors.Join(err, statErr, os.Remove(file.Name())); err != nil {
-		return nil, 0, errors.Join(fmt.Errorf("back up the database: %w", err), file.Close())
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.Close())
 	}
-	return file, info.Size(), nil
-}
-
-func (s *Store) removeUnfinishedBackups() {
-	dir := filepath.Dir(s.path)
-	names, _ := fs.Glob(os.DirFS(dir), backupPattern)
-	for _, name := range names {
-		_ = os.Remove(filepath.Join(dir, name)) // it only wastes space
-	}
+	return err
 }

@@ -25,6 +25,9 @@ type commands struct {
 	Check checkCommand `cmd:"" help:"Check a config and report all of its problems. Writes nothing."`
 	Demo  demoCommand  `cmd:"" help:"Run the abuse recipe on loopback, with two built-in backends."`
 
+	Backup  backupCommand  `cmd:"" help:"Copy the database to a new file, whether or not a server is running."`
+	Restore restoreCommand `cmd:"" help:"Make a backup the database of a stopped server. The former one is kept."`
+
 	Status    statusCommand    `cmd:"" group:"With a running server" help:"Show totals, tables, servers and storage."`
 	Bans      bansCommand      `cmd:"" group:"With a running server" help:"List the bans."`
 	Top       topCommand       `cmd:"" group:"With a running server" help:"List the busiest clients."`

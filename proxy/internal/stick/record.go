@@ -2,6 +2,7 @@ package stick
 
 import (
 	"cmp"
+	"sync"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -83,22 +84,49 @@ func (t *Table) Restore(records []Record, now clock.Time) {
 }
 
 // Unsaved returns up to limit records that differ from their saved form. They
-// stay unsaved until MarkSaved, so a failed write needs no undoing.
-func (t *Table) Unsaved(limit int) []Record {
-	var records []Record
+// stay unsaved until MarkSaved, so a failed write needs no undoing. Calls work
+// through a larger backlog in rounds, so newer keys cannot keep older ones waiting.
+func (t *Table) Unsaved(limit int) (records []Record) {
+	t.round.Lock()
+	defer t.round.Unlock()
+	take := func() {
+		for ; len(t.round.keys) > 0 && len(records) < limit; t.round.keys = t.round.keys[1:] {
+			key := t.round.keys[0]
+			s := t.lock(key)
+			if _, unsaved := s.unsaved[key]; unsaved {
+				if i := s.lookup(key); i != 0 {
+					records = append(records, s.record(i))
+				} else {
+					records = append(records, Record{Key: key})
+				}
+			}
+			s.mu.Unlock()
+		}
+	}
+	if take(); len(records) == limit {
+		return records
+	}
+	taken := make(map[Key]bool, len(records))
+	for i := range records {
+		taken[records[i].Key] = true
+	}
 	t.eachShard(func(s *shard) {
 		for key := range s.unsaved {
-			if len(records) == limit {
-				return
-			}
-			if i := s.lookup(key); i != 0 {
-				records = append(records, s.record(i))
-			} else {
-				records = append(records, Record{Key: key})
+			if !taken[key] {
+				t.round.keys = append(t.round.keys, key)
 			}
 		}
 	})
+	if take(); len(t.round.keys) == 0 {
+		t.round.keys = nil // frees the array
+	}
 	return records
+}
+
+// round holds the keys that were unsaved when it began and have not had their turn.
+type round struct {
+	sync.Mutex // taken before a shard's
+	keys       []Key
 }
 
 // Backlog returns how many records are unsaved or, if they are more, how many offences.

@@ -56,6 +56,7 @@ type Table struct {
 	banAt  [numSides]atomic.Uint32
 	faded  atomic.Int64 // when offences were last swept
 	shards [numShards]shard
+	round  round
 
 	used                                      [numSides]atomic.Int64
 	expired, evicted, evictedBans, overflowed atomic.Uint64

@@ -55,6 +55,9 @@ func (a *routes) GetStatus(context.Context, GetStatusRequestObject) (GetStatusRe
 
 func (a *routes) warnings() []string {
 	warnings := []string{}
+	if warning, found := a.Control.RecoveryWarning(); found {
+		warnings = append(warnings, warning)
+	}
 	if failure := a.Control.ReloadFailure(); failure != nil {
 		warnings = append(warnings, "the last reload was refused, so the config in force is not the file's: "+*failure)
 	}

@@ -42,6 +42,9 @@ type Controller struct {
 	sincePrune int // events written
 	// unsavedDormant holds the removals of dormant entries that volatile changes made.
 	unsavedDormant []store.Entry
+	salt           [16]byte // in a cluster, the replica's takes its place
+	hook           store.Webhook
+	rebuilding     rebuilding
 
 	lists    lists
 	importer importer
@@ -60,23 +63,16 @@ type Controller struct {
 // New restores the saved state into a proxy that is not yet serving. allowed
 // becomes an allowlist that is not saved. node is nil outside a cluster.
 func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.Prefix, node *cluster.Node, log *slog.Logger) (*Controller, error) {
-	lastSeq, err := db.LastSeq(ctx)
+	c := &Controller{proxy: p, db: db, log: log, health: health{caughtUp: time.Now()}}
+	lastSeq, membership, err := c.restoreIdentity(ctx)
 	if err != nil {
 		return nil, err
 	}
-	salt, err := db.KeySalt(ctx)
-	if err != nil {
-		return nil, err
-	}
-	p.SetKeySalt(salt)
-	c := &Controller{proxy: p, db: db, log: log, hub: feed.NewHub(lastSeq), health: health{caughtUp: time.Now()}}
+	p.SetKeySalt(c.salt)
+	c.hub = feed.NewHub(lastSeq)
 	c.dormant.ends = map[string]map[string]time.Time{}
 	c.lists.byName.Store(&map[string]list{})
 	c.importer.busy, c.client, c.webhook = make(chan struct{}, 1), outbound.NewClient(fetchTimeout), webhook.New()
-	membership, err := db.Membership(ctx)
-	if err != nil {
-		return nil, err
-	}
 	if node != nil {
 		c.hub.Node = node.Name()
 	} else if membership.Node != "" {
@@ -86,7 +82,7 @@ func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.P
 	if err := c.restore(ctx, allowed); err != nil || node == nil {
 		return c, err
 	}
-	return c, c.join(ctx, node, membership, salt)
+	return c, c.join(ctx, node, membership, c.salt)
 }
 
 // SaveSessions writes sessions as a store.Change does.

@@ -39,6 +39,29 @@ func (d *dormant) take(e *store.Entry) bool {
 	return found
 }
 
+func (d *dormant) has(e *store.Entry) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, found := d.ends[e.Table][e.Key]
+	return found
+}
+
+// keepOnly forgets all other entries, and reports whether there were any.
+func (d *dormant) keepOnly(entries []store.Entry) (forgot bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	kept := map[[2]string]bool{}
+	for i := range entries {
+		kept[[2]string{entries[i].Table, entries[i].Key}] = true
+	}
+	for table, ends := range d.ends {
+		before := len(ends)
+		maps.DeleteFunc(ends, func(key string, _ time.Time) bool { return !kept[[2]string{table, key}] })
+		forgot = forgot || len(ends) < before
+	}
+	return forgot
+}
+
 func (d *dormant) hasTable(table string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -51,7 +51,7 @@ func (c *Controller) SnapshotLag() time.Duration {
 
 // Storage reports on the database.
 func (c *Controller) Storage() api.Storage {
-	storage := api.Storage{Path: c.db.Path(), Dormant: c.dormant.counts(time.Now())}
+	storage := api.Storage{Path: c.db.Path(), Dormant: c.dormant.counts(time.Now()), Recovery: c.rebuilding.last.Load()}
 	for _, table := range c.proxy.Tables() {
 		storage.Unsaved += table.Backlog()
 	}

@@ -48,6 +48,9 @@ func (c *Controller) replaceList(ctx context.Context, name, action string, in Im
 	defer c.mu.Unlock()
 	var l list
 	if err == nil {
+		err = c.checkStagedLocked(version)
+	}
+	if err == nil {
 		l, err = open()
 	}
 	if err == nil {

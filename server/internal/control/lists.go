@@ -41,6 +41,7 @@ type lists struct {
 	byName      atomic.Pointer[map[string]list]
 	lastVersion int64
 	garbage     []int64 // versions that no list has
+	lastVoid    int64   // versions up to this one were staged in a database that has been replaced
 	nextSweep   time.Time
 }
 
@@ -214,10 +215,10 @@ func listRows(version int64, entries []proxy.ListEntry) []store.ListEntry {
 // restoreLists puts the saved lists in force, and one of the ranges that are always allowed.
 func (c *Controller) restoreLists(ctx context.Context, allowed []netip.Prefix) error {
 	saved, err := c.db.Lists(ctx)
-	if err != nil {
+	if c.tolerate(partLists, err) != nil {
 		return err
 	}
-	if c.lists.garbage, err = c.db.ListVersions(ctx); err != nil {
+	if c.lists.garbage, err = c.db.ListVersions(ctx); err != nil && c.db.Damage() == nil {
 		return err
 	}
 	c.lists.lastVersion = slices.Max(append([]int64{0}, c.lists.garbage...))
@@ -225,11 +226,15 @@ func (c *Controller) restoreLists(ctx context.Context, allowed []netip.Prefix) e
 		start, builder := time.Now(), proxy.NewList(s.Name, s.Allow).Rebuild()
 		err := c.db.ListEntries(ctx, s.Version, func(e store.ListEntry) error {
 			prefix, err := proxy.ParseRange(e.Prefix)
-			builder.Add(proxy.ListEntry{Prefix: prefix, Reason: e.Reason, Since: e.Since, End: e.End})
+			if err == nil {
+				builder.Add(proxy.ListEntry{Prefix: prefix, Reason: e.Reason, Since: e.Since, End: e.End})
+			}
 			return err
 		})
-		if err != nil {
+		if c.tolerate("list "+s.Name, err) != nil {
 			return err
+		} else if err != nil { // a subscription then fetches it again
+			s.Subscription.ETag, s.Subscription.LastModified, s.Subscription.Fetched = "", "", time.UnixMilli(0)
 		}
 		c.lists.lastVersion = max(c.lists.lastVersion, s.Version)
 		c.lists.garbage = slices.DeleteFunc(c.lists.garbage, func(version int64) bool { return version == s.Version })

@@ -91,7 +91,7 @@ func (c *Controller) reload(ctx context.Context, read func() (string, error), wi
 		change.Entries, err = c.restoreEntries(ctx, func(e *store.Entry) bool {
 			return c.dormant.take(e) || slices.ContainsFunc(dropped, func(t *proxy.Table) bool { return t.Name() == e.Table })
 		})
-		if err != nil {
+		if c.tolerate(partBans, err) != nil {
 			remarks = append(remarks, "saved bans could not be read, and wait for the next start: "+err.Error())
 		}
 	}

@@ -75,7 +75,10 @@ func (c *Controller) join(ctx context.Context, node *cluster.Node, saved store.M
 		r.ledger.Put(mark, true)
 		return nil
 	})
-	if err != nil {
+	if c.db.Damage() != nil {
+		// A mark may have outlived what it stands for. Without marks, the cluster's records prevail.
+		r.ledger, c.rebuilding.lost = cluster.NewLedger(node.Name()), append(c.rebuilding.lost, partMarks)
+	} else if err != nil {
 		return err
 	}
 	c.mu.Lock()

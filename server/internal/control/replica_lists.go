@@ -227,6 +227,9 @@ func (r *replica) Load(ctx context.Context, theirs cluster.Record, entries []pro
 	r.c.mu.Lock()
 	defer r.c.mu.Unlock()
 	if err == nil {
+		err = r.c.checkStagedLocked(l.saved.Version)
+	}
+	if err == nil {
 		err = r.switchListLocked(ctx, &theirs, l)
 	}
 	if now, _ := r.c.lists.get(theirs.Scope); l.saved.Version != 0 && now.saved.Version != l.saved.Version {

@@ -25,7 +25,7 @@ func (r *replica) saveLocked(ctx context.Context) error {
 	marks, gone := r.ledger.Unsaved()
 	salt := r.salt
 	r.unlock()
-	membership := store.Membership{Cluster: r.node.Cluster(), Node: r.node.Name(), ClockOffset: r.node.Offset(), SaltSince: salt.Since.Std()}
+	membership := r.membership(salt)
 	change := store.Change{Marks: markRows(marks)}
 	if membership != r.savedMembership || salt.Value != r.savedSalt {
 		change.Membership, change.KeySalt = &membership, &salt.Value
@@ -54,6 +54,10 @@ func (r *replica) saveLocked(ctx context.Context) error {
 	defer r.unlock()
 	r.ledger.MarkSaved(marks, gone)
 	return nil
+}
+
+func (r *replica) membership(salt cluster.Salt) store.Membership {
+	return store.Membership{Cluster: r.node.Cluster(), Node: r.node.Name(), ClockOffset: r.node.Offset(), SaltSince: salt.Since.Std()}
 }
 
 // dropDormantLocked forgets the dormant entries that marks replace.

@@ -17,23 +17,24 @@ func (c *Controller) restore(ctx context.Context, allowed []netip.Prefix) error 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	hook, err := c.db.Webhook(ctx)
-	if err != nil {
+	if c.tolerate(partWebhook, err) != nil {
 		return err
 	}
+	c.hook = hook
 	c.webhook.Set(hook)
 	if err := c.restoreLists(ctx, allowed); err != nil {
 		return err
 	}
 	stale, err := c.restoreOffences(ctx)
-	if err != nil {
+	if c.tolerate(partOffences, err) != nil {
 		return err
 	}
 	retired, err := c.restoreOverrides(ctx)
-	if err != nil {
+	if c.tolerate(partSettings, err) != nil {
 		return err
 	}
 	ended, err := c.restoreEntries(ctx, func(*store.Entry) bool { return true })
-	if err != nil {
+	if c.tolerate(partBans, err) != nil {
 		return err
 	}
 	// A full disk must not keep the bans from being enforced; the health records it.
@@ -108,7 +109,7 @@ func (c *Controller) restoreEntries(ctx context.Context, wanted func(*store.Entr
 		}
 		batch, batchTable = append(batch, record), e.Table
 	})
-	if flush(); err != nil {
+	if flush(); err != nil && c.db.Damage() == nil {
 		return nil, err
 	}
 	for _, event := range expiries.list() {
@@ -118,7 +119,7 @@ func (c *Controller) restoreEntries(ctx context.Context, wanted func(*store.Entr
 		c.log.Warn("saved entries are not enforced: the config lacks their table, its gpc0 or their IPv6 prefix length; they are kept until they end", "table", d.Table, "count", d.Count)
 	}
 	c.log.Info("flagged entries restored", "count", restored, "ended", len(ended), "took", time.Since(start).Round(time.Millisecond))
-	return ended, nil
+	return ended, err
 }
 
 func hasEnded(end, now time.Time) bool { return !end.IsZero() && !end.After(now) }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -37,7 +38,11 @@ func (c *Controller) Run(ctx context.Context) {
 	wg.Go(func() { c.runSubscriptions(ctx) })
 	wg.Go(func() { c.webhook.Run(ctx) })
 	wg.Go(func() { c.replica.run(ctx) })
+	c.mend(ctx, false)
 	every(ctx, snapshotInterval, func() {
+		if c.mend(ctx, false); c.db.Damage() != nil {
+			return
+		}
 		// Bans go first, and the rest a batch at a time, so that it never holds them up.
 		pause := newPause()
 		if _, err := c.writeUnsaved(ctx, pause); err != nil || c.writeEvents(ctx, false, pause) != nil {
@@ -80,8 +85,15 @@ func (c *Controller) Snapshot(ctx context.Context) (written int, err error) {
 		table.IncludeDrift(pacer.Step)
 	}
 	pause := newPause()
-	if written, err = c.writeUnsaved(ctx, pause); err == nil {
-		err = c.writeEvents(ctx, true, pause)
+	write := func() (err error) {
+		c.mend(ctx, true)
+		if written, err = c.writeUnsaved(ctx, pause); err == nil {
+			err = c.writeEvents(ctx, true, pause)
+		}
+		return cmp.Or(err, c.db.Damage())
+	}
+	if err = write(); c.db.Damage() != nil { // it may have been the first to meet it, and no other may follow
+		err = write()
 	}
 	if err != nil {
 		return written, Errorf(Unavailable, "", "the snapshot failed: %v", err)

@@ -46,6 +46,7 @@ func (c *Controller) saveWebhook(ctx context.Context, hook store.Webhook) error 
 	if err := c.commitOrRefuseLocked(ctx, store.Change{Webhook: &hook}); err != nil {
 		return err
 	}
+	c.hook = hook
 	c.webhook.Set(hook)
 	const none = "none"
 	c.announceLocked(ctx, []api.Event{{

@@ -57,7 +57,8 @@
 
 /**
  * @typedef {{path: string, healthy: boolean, error?: string, errors: number, unsaved: number, last_write?: string,
- *   dormant: {table: string, count: number}[]}} Storage
+ *   dormant: {table: string, count: number}[],
+ *   recovery?: {time: string, cause: string, kept_as: string, lost: string[]}}} Storage
  * @typedef {{version: string, started_at: string, listeners: {frontend: string, address: string}[],
  *   totals: Record<string, number>, storage: Storage, warnings: string[], dry_run: boolean,
  *   import?: ImportProgress, cluster?: Cluster}} Status

@@ -75,7 +75,7 @@ function tablesPanel(tables) {
 }
 
 /** @param {Storage} storage */
-function storagePanel({ healthy, error, path, last_write, unsaved, errors, dormant }) {
+function storagePanel({ healthy, error, path, last_write, unsaved, errors, dormant, recovery }) {
   const kept = dormant.map(({ table, count }) => `${entries(count)} of ${table}`).join(", ");
   return panel(
     "Storage",
@@ -88,6 +88,12 @@ function storagePanel({ healthy, error, path, last_write, unsaved, errors, dorma
       ["Failed writes", number(errors)],
       ["Kept for tables not in the config", kept || "Nothing"],
     ]),
+    recovery &&
+      facts([
+        ["Replaced as corrupt", ago(recovery.time)],
+        ["Lost, in part or whole", recovery.lost.join(", ") || "Nothing"],
+        ["Corrupt file", h("span", "code", recovery.kept_as || "Gone")],
+      ]),
   );
 }
 

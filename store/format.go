@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/pressly/goose/v3"
+
+	"stickler/migrations"
+)
+
+var errNewer = errors.New("upgrade Stickler")
+
+func (s *Store) migrator() (*goose.Provider, error) {
+	return goose.NewProvider(goose.DialectSQLite3, s.db, migrations.Files())
+}
+
+// checkFormat refuses a newer database, and reports whether it lacks a migration.
+// Unlike goose, it never writes.
+func (s *Store) checkFormat(ctx context.Context) (behind bool, err error) {
+	migrator, err := s.migrator()
+	if err != nil {
+		return false, err
+	}
+	var found int64
+	versioned, err := s.hasTable(ctx, goose.DefaultTablename)
+	if versioned {
+		err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&found) }, "SELECT coalesce(max(version_id), 0) FROM "+goose.DefaultTablename)
+	}
+	sources := migrator.ListSources()
+	known := sources[len(sources)-1].Version
+	if found > known {
+		return false, fmt.Errorf("the database has format %d, newer than this program's %d; %w", found, known, errNewer)
+	}
+	return found < known, errors.Unwrap(err) // without the path, which callers give
+}
+
+func (s *Store) hasTable(ctx context.Context, name string) (found bool, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&found) }, "SELECT count(*) FROM sqlite_schema WHERE name = ?", name)
+	return found, err
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	if behind, err := s.checkFormat(ctx); err != nil || !behind {
+		return err
+	}
+	migrator, err := s.migrator()
+	if err == nil {
+		_, err = migrator.Up(ctx)
+	}
+	return s.watch(err)
+}
