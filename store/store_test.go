@@ -104,3 +104,13 @@ func TestOnlyItsOwnerCanReadTheDatabase(t *testing.T) {
 		}
 	}
 }
+
+func TestLogShrinksAfterALargeChange(t *testing.T) {
+	s := open(t, t.TempDir())
+	large := Event{Seq: 1, JSON: make([]byte, 20<<20)}
+	check(t, s.Commit(t.Context(), Change{Events: []Event{large}}))
+	check(t, s.Commit(t.Context(), Change{Entries: []Entry{ban("A", "192.0.2.1")}}))
+	if size := sizeOf(s.path + walSuffix); size > 16<<20 {
+		t.Errorf("the log still takes %d bytes", size)
+	}
+}

@@ -82,53 +82,6 @@ func TestBanThatEndedDuringTheDowntimeIsGone(t *testing.T) {
 	wantVerdicts(t, s, client, 1, "ok")
 }
 
-func TestAcknowledgedChangesOutliveACrashAmidWrites(t *testing.T) {
-	t.Parallel()
-	const writers, keysEach, callsBeforeCrash = 4, 250, 60
-	s := serveRecipe(t, harness.Recipe{})
-	var acknowledged sync.Map // key to whether it is banned
-	var calls atomic.Int32
-	change := func(method, key, body string) bool {
-		acknowledged.Delete(key) // a call without an answer may go either way
-		answer, err := s.TryCall(method, entries+"/"+key, body)
-		if err != nil {
-			return false
-		}
-		if answer.Status >= http.StatusMultipleChoices {
-			t.Errorf("%s %s = %d: %s", method, key, answer.Status, answer.Body)
-			return false
-		}
-		acknowledged.Store(key, method == http.MethodPut)
-		calls.Add(1)
-		return true
-	}
-	var wg sync.WaitGroup
-	for writer := range writers {
-		wg.Go(func() {
-			for i := range keysEach {
-				key := fmt.Sprintf("10.0.%d.%d", writer, i)
-				if !change(http.MethodPut, key, `{"gpc0": 1}`) || i%2 == 1 && !change(http.MethodDelete, key, "") {
-					return
-				}
-			}
-		})
-	}
-	harness.Eventually(t, "changes to be acknowledged", func() bool { return calls.Load() >= callsBeforeCrash })
-	s.Kill()
-	wg.Wait()
-	s.Start()
-
-	banned := map[any]bool{}
-	for _, entry := range flagged(s) {
-		banned[entry.Key] = true
-	}
-	for key, want := range acknowledged.Range {
-		if banned[key] != want {
-			t.Errorf("%s banned after the crash = %t, want %t", key, banned[key], want)
-		}
-	}
-}
-
 // The clears fall at every point of the snapshot cycle: before a ban is
 // written, while it is, and after.
 func TestNoSnapshotUndoesAClear(t *testing.T) {

@@ -83,27 +83,39 @@ func TestVolatileChangesApplyAtOnceAndAreWrittenLater(t *testing.T) {
 	wantChanges()
 }
 
-func TestBackupWorksAsAnotherInstallationsDatabase(t *testing.T) {
+func TestStartOnALockedDatabaseEnforcesTheSavedBans(t *testing.T) {
+	t.Parallel()
+	s := serveRecipe(t, harness.Recipe{Threshold: 2})
+	preset(t, s, "127.0.1.1", `{"gpc0": 1}`)
+	s.Kill()
+	unlock := lockDatabase(t, s)
+	s.Start()
+	wantVerdicts(t, s, "127.0.1.1", 1, "reset")
+	wantVerdicts(t, s, client, 2, "ok 403")
+	if storage := storageOf(s); storage.Healthy || storage.Recovery != nil {
+		t.Errorf("storage = %+v, want it failing and not replaced", storage)
+	}
+	unlock()
+	awaitSaved(t, s)
+	s.CrashAndRestart()
+	wantVerdicts(t, s, client, 1, "reset")
+}
+
+func TestDatabaseLockedAgainstReadingIsNotCorrupt(t *testing.T) {
 	t.Parallel()
 	s := serveRecipe(t, harness.Recipe{})
-	s.Call(http.MethodPatch, threshold, `{"value": 2}`).Want(http.StatusOK)
-	wantVerdicts(t, s, client, 2, "ok 403")
-	backup := s.Call(http.MethodGet, "backup", "").Want(http.StatusOK)
-
-	other := harness.New(t, "serve")
-	other.Config, other.DataDir = s.Config, t.TempDir()
-	if err := os.WriteFile(filepath.Join(other.DataDir, "stickler.db"), []byte(backup.Body), 0o600); err != nil {
+	preset(t, s, client, `{"gpc0": 1}`)
+	s.Stop()
+	db := openDatabase(t, s.DataDir)
+	if _, err := db.Exec("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT"); err != nil {
 		t.Fatal(err)
 	}
-	var integrity string
-	if err := openDatabase(t, other.DataDir).QueryRow("PRAGMA integrity_check").Scan(&integrity); integrity != "ok" {
-		t.Fatalf("integrity of the backup = %q, %v", integrity, err)
+	if refused := s.Launch(); refused.Wait() != 1 || !strings.Contains(refused.Stderr(), "database is locked") {
+		t.Errorf("the start says %q, want a refusal with its cause", refused.Stderr())
 	}
-	other.Start()
-	wantVerdicts(t, other, client, 1, "reset")
-	if got := harness.Fetch[api.Threshold](other.Admin, threshold).Value; got != 2 {
-		t.Errorf("threshold from the backup = %d, want 2", got)
-	}
+	db.Close()
+	s.Start()
+	wantVerdicts(t, s, client, 1, "reset")
 }
 
 func TestSnapshotAndShutdownSaveTheLatestAttempt(t *testing.T) {

@@ -44,7 +44,7 @@ type Wall struct{ step Time }
 // converts to the same instant.
 func NewWall() Wall {
 	now := time.Now()
-	step := now.Round(0).Sub(start.Round(0)) - now.Sub(start)
+	step := time.Duration(now.UnixNano()-startNanos) - now.Sub(start)
 	return Wall{step: Time(step.Round(time.Second).Milliseconds())}
 }
 

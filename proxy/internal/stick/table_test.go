@@ -156,3 +156,28 @@ func TestIncludeDriftLeavesThePausesToItsCaller(t *testing.T) {
 		t.Errorf("%d pauses and %d unsaved, want %d and 1", pauses, backlog, numShards)
 	}
 }
+
+func TestNewerBansDoNotKeepOlderOnesUnsaved(t *testing.T) {
+	const backlog, batch = 300, 100
+	table, next := newTestTable(10_000, time.Hour), 0
+	flood := func(n int) {
+		for range n {
+			table.Preset(Record{Key: numberedKey(next), GPC0: 1, Source: SourceAdmin, End: clock.Never}, epoch)
+			next++
+		}
+	}
+	flood(backlog)
+	saved := map[Key]bool{}
+	for range backlog / batch {
+		for _, r := range table.Unsaved(batch) {
+			table.MarkSaved(r)
+			saved[r.Key] = true
+		}
+		flood(2 * batch)
+	}
+	for n := range backlog {
+		if !saved[numberedKey(n)] {
+			t.Fatalf("ban %d of the first %d is still unsaved", n, backlog)
+		}
+	}
+}

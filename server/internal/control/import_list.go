@@ -48,10 +48,10 @@ func (c *Controller) replaceList(ctx context.Context, name, action string, in Im
 	defer c.mu.Unlock()
 	var l list
 	if err == nil {
-		err = c.checkStagedLocked(version)
+		l, err = open()
 	}
 	if err == nil {
-		l, err = open()
+		err = c.checkStagedLocked(version)
 	}
 	if err == nil {
 		l.List, l.saved.Version, l.saved.Updated = next, version, present()

@@ -19,7 +19,7 @@ const (
 	// snapshotBatch bounds how long an operator's change waits for a snapshot.
 	snapshotBatch = 5000
 	// snapshotPatience is how long a snapshot may give way to requests. A ban can wait for three:
-	// the one under way, one whose batches fill with newer bans, and the next.
+	// the one under way, one that finishes an earlier round of the backlog, and the next.
 	snapshotPatience = 150 * time.Millisecond
 )
 

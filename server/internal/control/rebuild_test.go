@@ -1,0 +1,93 @@
+package control
+
+import (
+	"database/sql"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"stickler/api"
+	"stickler/proxy"
+)
+
+// loseDatabase has the member find its database gone.
+func (m *member) loseDatabase() {
+	m.must(os.Remove(m.db.Path()))
+	if m.probe(m.t.Context()); m.db.Damage() == nil {
+		m.t.Fatal("the loss went unnoticed")
+	}
+}
+
+func (m *member) snapshot() {
+	_, err := m.Snapshot(m.t.Context())
+	m.must(err)
+}
+
+func TestNewDatabaseHasAClearsMarkWithoutItsBan(t *testing.T) {
+	a, b := newMember(t, "a"), newMember(t, "b")
+	a.banByRule("192.0.2.1", "cleared", time.Hour)
+	a.banByRule("192.0.2.2", "kept", time.Hour)
+	a.snapshot()
+	stale := a.publish(everything)
+	b.clear(proxy.Filter{Keys: []string{"192.0.2.1"}})
+	a.receive(b.publish(everything))
+	a.loseDatabase()
+	a.mend(t.Context(), false)
+	a.crash()
+	if a.receive(stale); !slices.Equal(reasonsOf(a.state()), []string{"kept", "10"}) {
+		t.Errorf("state = %q, want the ban that was not cleared", a.state())
+	}
+}
+
+func TestStartOnADamagedDatabaseGetsItsListsFromTheCluster(t *testing.T) {
+	for name, damage := range map[string]string{
+		"list":  "UPDATE list_entries SET prefix = 'rot'",
+		"marks": "UPDATE cluster_marks SET body = 'rot'",
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, b := newMember(t, "a"), newMember(t, "b")
+			_, err := b.ImportList(t.Context(), "bots", api.ActionDeny, Import{File: strings.NewReader("11.0.0.1\n")})
+			b.must(err)
+			a.receive(b.publish(everything))
+			db, err := sql.Open("sqlite3", a.db.Path())
+			a.must(err)
+			_, err = db.Exec(damage)
+			a.must(err)
+			a.must(db.Close())
+			a.crash()
+			if a.snapshot(); !slices.Contains(a.Storage().Recovery.Lost, partMarks) {
+				t.Errorf("recovery = %+v, want the marks lost", a.Storage().Recovery)
+			}
+			a.crash()
+			if a.receive(b.publish(everything)); !slices.Equal(a.state(), b.state()) {
+				t.Errorf("state = %q, want %q", a.state(), b.state())
+			}
+		})
+	}
+}
+
+func TestImportStagedInAReplacedDatabaseIsRefused(t *testing.T) {
+	m, opened := newMember(t, "a"), 0
+	in := Import{File: strings.NewReader("11.0.0.1\n")}
+	_, err := m.replaceList(t.Context(), "bots", api.ActionDeny, in, func(*list) error {
+		if opened++; opened == 2 { // at the switch, under the lock
+			m.must(m.rebuildLocked(t.Context(), os.ErrInvalid))
+		}
+		return nil
+	})
+	if err == nil || !strings.Contains(err.Error(), "try again") {
+		t.Errorf("an import whose entries are on no disk gave %v", err)
+	}
+}
+
+func TestLastSnapshotMendsTheDamageThatItMeets(t *testing.T) {
+	m := newMember(t, "a")
+	m.banByRule("192.0.2.1", "late", time.Hour)
+	m.must(os.Remove(m.db.Path()))
+	m.snapshot()
+	if m.crash(); m.proxy.Banned() != 1 {
+		t.Errorf("state = %q, want the ban", m.state())
+	}
+}
