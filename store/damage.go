@@ -71,7 +71,11 @@ func (s *Store) Rebuild(ctx context.Context, fill func(commit func(Change) error
 	}
 	_ = file.Close() // nothing was written
 	draft.db = connect(draft.path, scratch)
-	if err = draft.migrate(ctx); err == nil {
+	// A first write finds a full disk at once, where goose would try again for seconds.
+	if _, err = draft.db.ExecContext(ctx, "PRAGMA user_version = 0"); err == nil {
+		err = draft.migrate(ctx)
+	}
+	if err == nil {
 		err = fill(func(change Change) error { return draft.Commit(ctx, change) })
 	}
 	if err == nil {

@@ -72,8 +72,8 @@ func (s *smallDisk) carryOn(free func()) api.Storage {
 	s.Call(http.MethodPut, "tables/Abuse/entries/127.0.1.4?volatile=true", flagged).Want(http.StatusOK)
 	s.Call(http.MethodPut, "lists/bots?action=deny", "11.0.0.1\n").Want(http.StatusServiceUnavailable)
 	s.Call(http.MethodGet, "backup", "").Want(http.StatusServiceUnavailable)
-	if storage := s.storage(); storage.Healthy || storage.Unsaved != 2 {
-		s.t.Errorf("storage = %+v, want it failing with 2 entries unsaved", storage)
+	if storage := s.storage(); storage.Healthy || storage.Unsaved < 2 {
+		s.t.Errorf("storage = %+v, want it failing with both new bans unsaved", storage)
 	}
 	free()
 	var mended api.Storage

@@ -82,7 +82,7 @@ func (c *Controller) mend(ctx context.Context, hurry bool) {
 		if c.health.note(err); c.rebuilding.nextTry.IsZero() {
 			c.log.Error("bans stay in force and will be saved once there is a new database", "error", err, "lost", strings.Join(c.lost(), ", "))
 		}
-		c.rebuilding.nextTry = time.Now().Add(time.Second + 10*time.Since(start))
+		c.rebuilding.nextTry = time.Now().Add(min(time.Second+10*time.Since(start), time.Minute))
 	}
 }
 
