@@ -51,6 +51,9 @@ func (c *Controller) replaceList(ctx context.Context, name, action string, in Im
 		l, err = open()
 	}
 	if err == nil {
+		err = c.checkStagedLocked(version)
+	}
+	if err == nil {
 		l.List, l.saved.Version, l.saved.Updated = next, version, present()
 		err = c.saveListLocked(ctx, l, store.Change{}, l.event("replaced: %d added, %d changed, %d removed, %d lines skipped", report.Added, report.Changed, report.Removed, report.Skipped))
 	}
