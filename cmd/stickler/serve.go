@@ -70,7 +70,7 @@ func (c *serveCommand) Run(ctx context.Context) (err error) {
 		fmt.Print(options.Config)
 		return nil
 	}
-	return c.serve(ctx, options, serveState, nil)
+	return c.serve(ctx, options, serveState, func(server.Running) {})
 }
 
 // serve runs a config. stateName names the data directory if no flag does.
@@ -111,8 +111,12 @@ func (f *runFlags) serve(ctx context.Context, options proxy.Options, stateName s
 	return server.Run(ctx, server.Options{
 		Proxy: p, DataDir: f.DataDir, Admin: string(f.Admin), AdminCert: f.AdminCert, AdminKey: f.AdminKey, Allow: f.Allow,
 		Token: tokenFromEnv("STICKLER_TOKEN"), ReadToken: tokenFromEnv("STICKLER_READ_TOKEN"),
-		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log, Ready: ready,
+		Drain: time.Duration(f.DrainTimeout), Version: buildVersion(), Log: options.Log,
 		ReadConfig: f.readConfig, Reload: hangups, KernelReject: f.KernelReject, Cluster: membership,
+		Ready: func(running server.Running) {
+			notifyReady(options.Log)
+			ready(running)
+		},
 	})
 }
 
