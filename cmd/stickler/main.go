@@ -26,6 +26,7 @@ type commands struct {
 	Demo  demoCommand  `cmd:"" help:"Run the abuse recipe on loopback, with two built-in backends."`
 
 	Status    statusCommand    `cmd:"" group:"With a running server" help:"Show totals, tables, servers and storage."`
+	Health    healthCommand    `cmd:"" group:"With a running server" help:"Exit 0 if the server on this machine takes connections. Needs no token."`
 	Bans      bansCommand      `cmd:"" group:"With a running server" help:"List the bans."`
 	Top       topCommand       `cmd:"" group:"With a running server" help:"List the busiest clients."`
 	Ban       banCommand       `cmd:"" group:"With a running server" help:"Ban clients or ranges."`
