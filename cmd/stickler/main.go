@@ -69,6 +69,17 @@ func main() {
 	os.Exit(run(ctx, os.Args[1:]))
 }
 
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("stickler"),
+		kong.Description("A reverse proxy that stops abusive clients."),
+		kong.DefaultEnvars("STICKLER"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Vars{"version": "stickler " + buildVersion(), "admin": server.DefaultAdmin, "drain": api.FormatDuration(server.DefaultDrain), "allowlist": api.DefaultAllowList},
+	)
+}
+
 func run(ctx context.Context, args []string) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -79,15 +90,7 @@ func run(ctx context.Context, args []string) int {
 			_ = os.Unsetenv(name) // it cannot fail on Unix
 		}
 	}
-	parser := kong.Must(&commands{},
-		kong.Name("stickler"),
-		kong.Description("A reverse proxy that stops abusive clients."),
-		kong.DefaultEnvars("STICKLER"),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Vars{"version": "stickler " + buildVersion(), "admin": server.DefaultAdmin, "drain": api.FormatDuration(server.DefaultDrain), "allowlist": api.DefaultAllowList},
-	)
-	command, err := parser.Parse(args)
+	command, err := newParser(ctx).Parse(args)
 	if err != nil {
 		note("stickler: %v (see --help)", err)
 		return exitUsage
