@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [haproxy, browser, root]
+  build-tags: [haproxy, browser, root, install, compatible]
 linters:
   default: standard
   enable:

@@ -1,0 +1,13 @@
+//go:build compatible
+
+package main
+
+import (
+	"testing"
+
+	"stickler/test/compatible"
+)
+
+func TestTheCommandLineKeepsItsPromises(t *testing.T) {
+	compatible.Check(t, "cli.txt", compatible.CLI(newParser(t.Context()).Model))
+}
