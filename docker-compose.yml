@@ -17,11 +17,17 @@
 #   docker compose --profile cluster up --build node1 node2 node3
 #   docker compose exec node1 stickler status
 #   docker compose --profile cluster down
-x-node: &node
-  profiles: [cluster]
+x-stickler: &stickler
   build: .
-  depends_on: [api01, api02, nats1, nats2, nats3]
   restart: unless-stopped
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+x-node: &node
+  <<: *stickler
+  profiles: [cluster]
+  depends_on: [api01, api02, nats1, nats2, nats3]
 x-cluster: &cluster
   STICKLER_CLUSTER: nats://nats1:4222,nats://nats2:4222,nats://nats3:4222
   STICKLER_CLUSTER_REPLICAS: 3
@@ -32,14 +38,14 @@ x-nats: &nats
 
 services:
   stickler:
-    build: .
+    <<: *stickler
+    depends_on: [api01, api02]
     ports:
       - "8080:8080"
       - "127.0.0.1:9180:9180"
     volumes:
       - &recipe ./examples/recipe.cfg:/etc/stickler/haproxy.cfg:ro
       - data:/var/lib/stickler
-    restart: unless-stopped
   api01:
     image: httpd:2.4
   api02:

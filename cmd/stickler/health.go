@@ -27,7 +27,7 @@ func (c *healthCommand) Run(ctx context.Context) (err error) {
 	}
 	// The certificate seldom holds the local address, and no token is sent.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	client, err := api.NewClient(base, api.WithHTTPClient(&http.Client{Transport: transport, Timeout: 4 * time.Second}))
+	client, err := api.NewClient(base, api.WithHTTPClient(&http.Client{Transport: transport, Timeout: 30 * time.Second}))
 	if err != nil {
 		return err
 	}
