@@ -1,17 +1,48 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+# Without a .git of its own, git would describe whatever repository lies above.
+VERSION  ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PREFIX   ?= /usr/local
+FUZZTIME ?= 5m
 
 # The tools run by version, which keeps their dependencies out of go.mod.
 LINTER_VERSION = 2.12.2
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINTER_VERSION)
 OAPI_CODEGEN  ?= go run github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
 
-.PHONY: build run test test-race test-portable test-haproxy test-root test-browser bench lint lint-web linter-version generate check-generated
+.PHONY: build run install uninstall dist bench fuzz lint lint-web linter-version generate check-generated check-compatible record-compatible
+.PHONY: test test-race test-portable test-haproxy test-root test-browser test-install test-long
 
 build:
-	CGO_ENABLED=1 go build -ldflags '-X main.version=$(VERSION)' -o bin/stickler ./cmd/stickler
+	CGO_ENABLED=1 go build -buildvcs=false -ldflags '-X main.version=$(VERSION)' -o bin/stickler ./cmd/stickler
 
 run: build
 	bin/stickler demo $(DEMO_FLAGS)
+
+# After make, this is current, so "sudo make install" needs no Go.
+bin/stickler: go.mod go.sum $(wildcard openapi.* web/*.go) $(shell find api cmd internal migrations proxy server store web/static -type f)
+	$(MAKE) build
+
+MANUAL = README.md openapi.yaml docker-compose.yml docs examples
+ROOT   = $(DESTDIR)$(PREFIX)
+
+install: bin/stickler
+	umask 022 && mkdir -p "$(ROOT)/bin" "$(ROOT)/lib/systemd/system" "$(ROOT)/share/doc/stickler"
+	install -m 755 bin/stickler "$(ROOT)/bin/stickler"
+	sed 's|/usr/local/bin/|$(PREFIX)/bin/|' examples/stickler.service >"$(ROOT)/lib/systemd/system/stickler.service"
+	cp -R $(MANUAL) "$(ROOT)/share/doc/stickler"
+	chmod -R u=rwX,go=rX "$(ROOT)/lib/systemd/system/stickler.service" "$(ROOT)/share/doc/stickler"
+
+uninstall:
+	rm -rf "$(ROOT)/bin/stickler" "$(ROOT)/lib/systemd/system/stickler.service" "$(ROOT)/share/doc/stickler"
+
+DIST = stickler-$(subst /,-,$(VERSION))-$(shell go env GOOS)-$(shell go env GOARCH)
+
+dist: build
+	rm -rf bin/dist
+	mkdir -p bin/dist/$(DIST)
+	cp -R bin/stickler $(MANUAL) bin/dist/$(DIST)
+	chmod -R u=rwX,go=rX bin/dist/$(DIST)
+	cd bin/dist && tar --owner=0 --group=0 --numeric-owner -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST)
+	cd bin/dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST).tar.gz >SHA256SUMS
 
 # Needs only Go, gcc and make.
 test:
@@ -28,13 +59,29 @@ test-portable:
 test-haproxy:
 	go test -count=1 -tags haproxy ./test/parity/... ./test/clients/...
 
-# Needs root, nft, ip and setpriv, on Linux.
+# Needs root, nft, ip, setpriv, strace and systemd-analyze, on Linux.
 test-root:
 	go test -count=1 -tags root ./test/root/...
 
 # Needs chromium.
 test-browser:
 	go test -count=1 -tags browser ./test/browser/...
+
+# Needs git and systemd-analyze, on Linux.
+test-install:
+	go test -count=1 -tags install ./test/install/...
+
+test-long:
+	STICKLER_LONG=1 go test -count=1 -timeout 60m -run '^TestLong' ./...
+
+# go test fuzzes only one target at a time.
+fuzz:
+	@set -e; for file in $$(grep -rl --include='*_test.go' '^func Fuzz' .); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$file); do \
+			echo "== $$target in $${file%/*}"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $${file%/*}; \
+		done; \
+	done
 
 # Needs Linux, two cores, haproxy, nginx, wrk and h2load.
 bench: build
@@ -43,7 +90,7 @@ bench: build
 # The linter caches findings with their paths. Those of another checkout would miss the exclusions.
 lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 lint:
-	go vet -tags haproxy,browser,root ./...
+	go vet -tags haproxy,browser,root,install,compatible ./...
 	go vet -tags portable ./proxy/...
 	$(GOLANGCI_LINT) run
 
@@ -61,3 +108,11 @@ generate:
 check-generated: generate
 	go mod tidy -diff
 	git diff --exit-code -- '*.gen.go'
+
+# The Go API, openapi.yaml and the command line may only grow from what test/compatible/released holds.
+check-compatible:
+	go test -count=1 -tags compatible -run KeepsItsPromises ./test/compatible ./cmd/stickler $(COMPATIBLE_FLAGS)
+
+# Run this at a release. Whatever it removes from the record is a broken promise.
+record-compatible:
+	$(MAKE) check-compatible COMPATIBLE_FLAGS=-record
