@@ -31,6 +31,7 @@ func sh(t *testing.T, dir, script string, args ...string) string {
 
 // The steps share one path, since Go compiles anew for each.
 func TestMake(t *testing.T) {
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" '-gcflags=stickler/...=-N -l'") // it compiles sooner
 	origin, work := t.TempDir(), t.TempDir()
 	source := filepath.Join(work, "stickler")
 	const commit = `git -c user.name=test -c user.email=test@example.test -c commit.gpgsign=false commit -q --allow-empty -m test`
