@@ -102,11 +102,11 @@ func (l goLister) spell(t types.Type) string {
 		if pkg := t.Obj().Pkg(); pkg != nil && strings.HasPrefix(pkg.Path()+"/", l.module+"/") {
 			l.object(t.Obj())
 		}
-		name := qualified(t.Obj())
+		parts := []string{qualified(t.Obj())}
 		for argument := range t.TypeArgs().Types() {
-			name += "[" + l.spell(argument) + "]"
+			parts = append(parts, "["+l.spell(argument)+"]")
 		}
-		return name
+		return strings.Join(parts, "")
 	case *types.Pointer:
 		return "*" + l.spell(t.Elem())
 	case *types.Slice:

@@ -19,7 +19,7 @@ type Promises map[string][]string
 const needs = "needs "
 
 func (p Promises) add(thing string, traits ...string) {
-	all := append(p[thing], traits...)
+	all := slices.Concat(p[thing], traits)
 	slices.Sort(all)
 	p[thing] = slices.Compact(all)
 }

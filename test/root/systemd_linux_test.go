@@ -92,9 +92,9 @@ func (u *unit) start(config string) (stop func()) {
 func (u *unit) configure(config string) { write(u.t, u.root+"/etc/stickler/haproxy.cfg", config) }
 
 // cli runs a command as root, with no flag for the server or the token.
-func (u *unit) cli(args ...string) string {
+func (u *unit) cli(args ...string) {
 	u.t.Helper()
-	return run(u.t, "env", slices.Concat([]string{"-i", "XDG_STATE_HOME=" + u.root + "/var/lib", u.binary}, args)...)
+	run(u.t, "env", slices.Concat([]string{"-i", "XDG_STATE_HOME=" + u.root + "/var/lib", u.binary}, args)...)
 }
 
 // allowedCalls follows SystemCallFilter, with the groups of this machine's systemd.
