@@ -29,6 +29,7 @@ type commands struct {
 	Restore restoreCommand `cmd:"" help:"Make a backup the database of a stopped server. The former one is kept."`
 
 	Status    statusCommand    `cmd:"" group:"With a running server" help:"Show totals, tables, servers and storage."`
+	Health    healthCommand    `cmd:"" group:"With a running server" help:"Exit 0 if the server on this machine takes connections. Needs no token."`
 	Bans      bansCommand      `cmd:"" group:"With a running server" help:"List the bans."`
 	Top       topCommand       `cmd:"" group:"With a running server" help:"List the busiest clients."`
 	Ban       banCommand       `cmd:"" group:"With a running server" help:"Ban clients or ranges."`
@@ -71,6 +72,17 @@ func main() {
 	os.Exit(run(ctx, os.Args[1:]))
 }
 
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("stickler"),
+		kong.Description("A reverse proxy that stops abusive clients."),
+		kong.DefaultEnvars("STICKLER"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Vars{"version": "stickler " + buildVersion(), "admin": server.DefaultAdmin, "drain": api.FormatDuration(server.DefaultDrain), "allowlist": api.DefaultAllowList},
+	)
+}
+
 func run(ctx context.Context, args []string) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -81,15 +93,7 @@ func run(ctx context.Context, args []string) int {
 			_ = os.Unsetenv(name) // it cannot fail on Unix
 		}
 	}
-	parser := kong.Must(&commands{},
-		kong.Name("stickler"),
-		kong.Description("A reverse proxy that stops abusive clients."),
-		kong.DefaultEnvars("STICKLER"),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.Vars{"version": "stickler " + buildVersion(), "admin": server.DefaultAdmin, "drain": api.FormatDuration(server.DefaultDrain), "allowlist": api.DefaultAllowList},
-	)
-	command, err := parser.Parse(args)
+	command, err := newParser(ctx).Parse(args)
 	if err != nil {
 		note("stickler: %v (see --help)", err)
 		return exitUsage
