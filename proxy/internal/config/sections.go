@@ -148,7 +148,7 @@ func checkPeers(*parser) func(string) (bool, error) {
 			return false, nil
 		}
 		if peers++; peers == 2 {
-			return true, fmt.Errorf("a second %q is not supported: tables are not shared; keep only this machine's line, and each machine will count alone", keyword)
+			return true, fmt.Errorf("a second %q is not supported: keep only this machine's line, and share the tables with --cluster", keyword)
 		}
 		return true, nil
 	}

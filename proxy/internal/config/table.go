@@ -39,7 +39,7 @@ var tableOptions = map[string]func(t *Table, value string) error{
 		return err
 	},
 	"peers": func(*Table, string) error {
-		return errors.New(`"peers" in a stick-table is not supported; remove it, since tables outlive a reload and bans a restart without it`)
+		return errors.New(`"peers" in a stick-table is not supported; remove it: tables outlive a reload without it, and --cluster shares them`)
 	},
 	"store": func(t *Table, value string) error {
 		for word := range strings.SplitSeq(strings.TrimSuffix(value, ","), ",") {
