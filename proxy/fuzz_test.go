@@ -13,12 +13,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"stickler/internal/testcert"
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/stick"
-	"stickler/test/testcert"
 )
 
 const secret = "Sw0rdfishPassw"

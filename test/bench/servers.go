@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"stickler/internal/testcert"
 	"stickler/test/internal/natstest"
-	"stickler/test/testcert"
 )
 
 // The files in a server's directory.

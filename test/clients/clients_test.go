@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"stickler/api"
+	"stickler/internal/testcert"
 	"stickler/test/internal/harness"
-	"stickler/test/testcert"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

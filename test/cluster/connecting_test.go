@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"stickler/internal/testcert"
 	"stickler/test/internal/harness"
 	"stickler/test/internal/natstest"
-	"stickler/test/testcert"
 )
 
 const secret = "s3cret-word"

@@ -16,8 +16,8 @@ import (
 	"github.com/pires/go-proxyproto"
 
 	"stickler/api"
+	"stickler/internal/testcert"
 	"stickler/test/internal/harness"
-	"stickler/test/testcert"
 )
 
 func backendConfig(format string, args ...any) string {

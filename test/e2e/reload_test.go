@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"stickler/api"
+	"stickler/internal/testcert"
 	"stickler/test/internal/harness"
-	"stickler/test/testcert"
 )
 
 // reloadWith reloads the first config, with these replacements.

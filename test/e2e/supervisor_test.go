@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"stickler/internal/testcert"
 	"stickler/test/internal/harness"
-	"stickler/test/testcert"
 )
 
 func TestSystemdHearsOfAStartOnlyIfItSucceeds(t *testing.T) {

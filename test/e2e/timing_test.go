@@ -24,7 +24,7 @@ func TestShorterExpiryFreesTheNextRequest(t *testing.T) {
 	wantReply(t, conn.Get(), "ok")
 }
 
-func TestLongerExpiryMovesPresentBans(t *testing.T) {
+func TestRaisingTheExpiryMovesPresentBans(t *testing.T) {
 	t.Parallel()
 	s := serveRecipe(t, harness.Recipe{})
 	before := preset(t, s, client, `{"gpc0": 1}`)

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"stickler/internal/testcert"
 	"stickler/test/internal/harness"
-	"stickler/test/testcert"
 )
 
 // serveRecipeOverTLS also returns the certificate's file.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"stickler/internal/testcert"
 	"stickler/test/internal/harness"
-	"stickler/test/testcert"
 )
 
 func TestTheUnitServesAndReloadsWithinItsLimits(t *testing.T) {

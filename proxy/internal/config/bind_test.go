@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"stickler/test/testcert"
+	"stickler/internal/testcert"
 )
 
 func parseBindLine(global, options string) (Bind, string) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"stickler/test/testcert"
+	"stickler/internal/testcert"
 )
 
 // secured is a proxy whose address is that of a listener with TLS.

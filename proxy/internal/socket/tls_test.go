@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"stickler/internal/testcert"
 	"stickler/proxy/internal/clock"
-	"stickler/test/testcert"
 )
 
 const patience = 20 * time.Second

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pires/go-proxyproto"
 
-	"stickler/test/testcert"
+	"stickler/internal/testcert"
 )
 
 // secure starts an origin with a certificate for api.test and www.test, and saves

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nkeys"
 
-	"stickler/test/testcert"
+	"stickler/internal/testcert"
 )
 
 // secure writes the clients' files, and returns the servers' config that asks for them.
