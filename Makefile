@@ -116,3 +116,4 @@ check-compatible:
 # Run this at a release. Whatever it removes from the record is a broken promise.
 record-compatible:
 	$(MAKE) check-compatible COMPATIBLE_FLAGS=-record
+	go test -count=1 -run ThisVersionsDatabase ./test/e2e -record
