@@ -3,8 +3,13 @@ package upstream
 import (
 	"cmp"
 	"context"
+	"errors"
+	"syscall"
 	"time"
 )
+
+// descriptorPause follows a check that found no descriptor, since a first check is due at once.
+const descriptorPause = 100 * time.Millisecond
 
 // health follows the checks if the server has them, and otherwise its last
 // connect. Only checks take a server out of the rotation: without them, nothing
@@ -44,7 +49,15 @@ func (s *Server) usableLocked() bool {
 	return options.Weight > 0 && !options.Disabled && !s.vacant && (!options.Check.On || s.failure == nil)
 }
 
+// outOfDescriptors reports a failure that says nothing of the server.
+func outOfDescriptors(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+}
+
 func (s *Server) noteConnect(err error) {
+	if outOfDescriptors(err) {
+		return
+	}
 	s.backend.mu.Lock()
 	defer s.backend.mu.Unlock()
 	if options := s.options.Load(); !options.Check.On && !options.Disabled && !s.vacant {
@@ -123,7 +136,9 @@ func (s *Server) runChecks() {
 	for last := time.Now(); s.life.Err() == nil; {
 		select {
 		case <-s.nextCheck(last):
-			if s.noteCheck(s.probe()) {
+			if err := s.probe(); outOfDescriptors(err) {
+				time.Sleep(descriptorPause)
+			} else if s.noteCheck(err) {
 				breakOff := s.options.Load().Check.BreakOff
 				s.pool.retire(func(c *Conn) bool {
 					if breakOff {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -153,4 +154,22 @@ func TestServerLeavesAndRejoinsByItsChecks(t *testing.T) {
 	await(t, "the request under way is broken off", busy.Reads.Interrupted)
 	status.Store(200)
 	await(t, "the server takes requests again", func() bool { return b.sequence(1) == "a" })
+}
+
+func TestAWantOfDescriptorsIsNotHeldAgainstAServer(t *testing.T) {
+	t.Parallel()
+	for _, options := range []string{"", "check inter 30s"} {
+		dns := new(fakeDNS).answer(syscall.EMFILE) // a dial fails with its lookup's error
+		b := run(t, dns, "server a a.test:%d %s", listen(t), options)
+		b.serve(Client{})
+		await(t, "the name is looked up again", func() bool { return dns.lookups.Load() > 1 })
+		if len(b.reports) > 0 {
+			t.Fatalf("with %q, the server is down: %v", options, <-b.reports)
+		}
+		dns.answer(nil, here)
+		await(t, "it serves", func() bool { return b.serve(Client{}) == "a" })
+		if err := b.verdict(); err != nil {
+			t.Errorf("with %q, the server is down: %v", options, err)
+		}
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"stickler/proxy/internal/config"
@@ -116,7 +115,7 @@ func (s *Server) open(ctx context.Context, options *config.ServerOptions, hello 
 			return nil // a client must not get a server reported down by asking for a name that it lacks
 		}
 	}
-	if ctx.Err() == nil && !outOfDescriptors(err) {
+	if ctx.Err() == nil {
 		s.noteConnect(err)
 	}
 	if err != nil {
@@ -129,11 +128,6 @@ func (s *Server) open(ctx context.Context, options *config.ServerOptions, hello 
 	s.pool.add(conn)
 	fleet.conns.add(conn)
 	return conn
-}
-
-// outOfDescriptors reports a failure that says nothing of the server.
-func outOfDescriptors(err error) bool {
-	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
 
 func (s *Server) vacancies() int {
