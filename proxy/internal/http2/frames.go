@@ -79,10 +79,10 @@ func (f *frames) startFrame() {
 	}
 }
 
-// finish notes a stream that ran its course. That excuses half a reset, because
-// some busy clients reset a share of their streams once they have read enough.
+// finish notes a stream that ran its course. That also excuses half a reset,
+// because a busy client, such as a CDN, gives up on a share of its streams.
 func (f *frames) finish() {
-	f.unfinished.add(-forgetOne)
+	f.unfinished.add(-forgetOne - forgetOne/2)
 	f.resets.add(-forgetOne / 2)
 }
 
