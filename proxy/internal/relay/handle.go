@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -184,7 +185,7 @@ func (c *conn) refuseHead(status int, cause string) move {
 		return hangUp // the client is not at fault
 	}
 	req := c.holdBuffers()
-	req.head = http1.Request{Head: http1.Head{Fields: req.head.Fields[:0]}}
+	req.head = http1.Request{Head: http1.Head{Fields: req.head.Fields[:0]}, IsHEAD: bytes.HasPrefix(req.unread(), []byte("HEAD "))}
 	req.backend, req.txn.Client = nil, c.session.Source.Addr()
 	if len(req.unread()) > 0 {
 		c.front.Rules.Broken(&req.txn, &c.session, status, clock.Now())

@@ -2,6 +2,7 @@ package relay_test
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 )
@@ -28,6 +29,15 @@ func TestBadHeadIsRefusedAndClosed(t *testing.T) {
 		p.ask(b.request).expectLast(b.status)
 		o.expectNoConnection()
 	})
+}
+
+func TestRefusedHEADGetsNoBody(t *testing.T) {
+	t.Parallel()
+	answer, err := io.ReadAll(serve(t, setup{}).ask("HEAD / HTTP/1.1\r\n\r\n").in)
+	check(t, err)
+	if head, body, _ := strings.Cut(string(answer), "\r\n\r\n"); !strings.HasPrefix(head, "HTTP/1.1 400 ") || body != "" {
+		t.Errorf("got %q, want 400 without a body", answer)
+	}
 }
 
 func TestHeadCutShortGets400(t *testing.T) {
