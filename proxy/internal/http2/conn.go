@@ -88,6 +88,10 @@ func (c *Conn) GoAway() {
 	})
 }
 
+// Detach makes the connection fail, and returns once net/http is done with the socket.
+// Serve may take a second longer, which net/http allows for a GOAWAY to be read.
+func (c *Conn) Detach() { _ = c.wire.Close() }
+
 func (c *Conn) noteState(_ net.Conn, state http.ConnState) {
 	if state == http.StateClosed {
 		c.mu.Lock()

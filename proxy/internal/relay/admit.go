@@ -100,13 +100,18 @@ func (c *conn) leaveSeatsLocked() {
 	}
 }
 
-// displace breaks off whatever c waits for, and returns once it has closed. c may be nil.
+// displace breaks off whatever c waits for, and returns once its socket has closed. c may be nil.
 func (c *conn) displace() {
 	if c == nil {
 		return
 	}
+	c.cancel() // first, so that no stream takes the shutdown for its client's fault
 	c.sock.Shutdown()
-	c.cancel()
+	if streams := c.streams.Load(); streams != nil {
+		streams.Detach()
+		c.closeSocket()
+		return
+	}
 	if origin := c.origin.Load(); origin != nil {
 		origin.Shutdown()
 	}
@@ -162,9 +167,8 @@ func (c *conn) close() {
 	c.session.Close(clock.Now()) // first, or a client that reconnects at once would count twice
 	if c.displaced.Load() {
 		c.logBroken("its client held the most connections, and gave way")
-		c.sock.ResetOnClose() // or the kernel would keep what a slow reader has not taken
 	}
-	c.sock.Close()
+	c.closeSocket()
 	c.cancel()
 	r.mu.Lock()
 	c.leaveSeatsLocked()
@@ -175,4 +179,13 @@ func (c *conn) close() {
 	if gone != nil {
 		close(gone)
 	}
+}
+
+func (c *conn) closeSocket() {
+	c.closing.Do(func() {
+		if c.displaced.Load() {
+			c.sock.ResetOnClose() // or the kernel would keep what a slow reader has not taken
+		}
+		c.sock.Close()
+	})
 }

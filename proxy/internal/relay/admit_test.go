@@ -1,10 +1,14 @@
 package relay_test
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
+	"syscall"
 	"testing"
+
+	"golang.org/x/net/http2"
 )
 
 // from is a PROXY header, which lets a test be any client.
@@ -97,4 +101,29 @@ func TestGivingWayLeavesTheQueue(t *testing.T) {
 	}
 	p.dial()
 	queued[0].expectGone()
+}
+
+// net/http keeps such a connection for a second, in which the listener must not wait for it.
+func TestAConnectionThatBrokeHTTP2GivesWayAtOnce(t *testing.T) {
+	t.Parallel()
+	p := serve(t, setup{global: "maxconn 2", bind: "accept-proxy proto h2", frontend: denyAll})
+	connect := func(addr string) frames {
+		client := p.ask(from(addr)).startHTTP2()
+		client.request(1, "GET")
+		client.wantPage(403)
+		return client
+	}
+	broken := connect("192.0.2.1")
+	connect("192.0.2.1")
+	check(t, broken.WriteRawFrame(http2.FramePing, 0, 0, nil))
+	broken.want("goaway FRAME_SIZE_ERROR")
+	connect("192.0.2.2")
+
+	raw, err := broken.SyscallConn()
+	check(t, err)
+	check(t, raw.Control(func(fd uintptr) {
+		if n, err := syscall.Read(int(fd), make([]byte, 1)); n > 0 || errors.Is(err, syscall.EAGAIN) {
+			t.Error("the newcomer was served while the connection that gave way was open")
+		}
+	}))
 }

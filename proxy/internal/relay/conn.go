@@ -69,6 +69,7 @@ type conn struct {
 	gone   chan struct{} // made when it is displaced, and closed with it
 
 	displaced atomic.Bool // it has given way to another client
+	closing   sync.Once   // of sock, which on HTTP/2 the newcomer may close
 	cancel    context.CancelFunc
 	origin    atomic.Pointer[upstream.Conn] // of the present request; see tieTo
 

@@ -24,8 +24,16 @@ type frames struct {
 func (p secured) dialHTTP2() frames {
 	p.t.Helper()
 	client := p.dial().startTLS(p.cert.Trust("h2"))
-	client.send(http2.ClientPreface)
-	f := frames{http2.NewFramer(client.tls, client.in), client.peer}
+	return client.startHTTP2Over(client.tls)
+}
+
+func (p *peer) startHTTP2() frames { return p.startHTTP2Over(p.TCPConn) }
+
+func (p *peer) startHTTP2Over(out io.Writer) frames {
+	p.t.Helper()
+	_, err := io.WriteString(out, http2.ClientPreface)
+	check(p.t, err)
+	f := frames{http2.NewFramer(out, p.in), p}
 	f.ReadMetaHeaders = hpack.NewDecoder(4096, nil)
 	check(p.t, f.WriteSettings())
 	return f
@@ -307,9 +315,6 @@ func TestDrainSendsGoAwayAndFinishesOpenStreams(t *testing.T) {
 func TestProtoH2NeedsNoTLS(t *testing.T) {
 	t.Parallel()
 	p, o := scripted(t, setup{bind: "proto h2"})
-	conn := p.ask(http2.ClientPreface)
-	client := frames{http2.NewFramer(conn.TCPConn, conn.in), conn}
-	check(t, client.WriteSettings())
-	client.request(1, "GET")
+	p.dial().startHTTP2().request(1, "GET")
 	o.accept(get)
 }

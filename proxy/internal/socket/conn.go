@@ -288,9 +288,10 @@ func (c *Conn) ResetOnClose() {
 
 // DropOnClose makes Close forget the connection without telling the peer. That
 // takes CAP_NET_ADMIN on Linux. Otherwise a reset is sent that cannot pass a router.
+// After Close it does nothing.
 func (c *Conn) DropOnClose() {
 	c.tls.mute()
-	dropOnClose(c.fd)
+	_ = c.poller().raw.Control(func(fd uintptr) { dropOnClose(int(fd)) })
 }
 
 // Close releases the connection.
