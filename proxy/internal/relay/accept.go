@@ -35,7 +35,7 @@ type Binding struct {
 }
 
 // Accept serves l's connections until l is closed. They last until they end by
-// themselves or Drain ends them; ctx bounds only their connects.
+// themselves or Drain ends them; ctx bounds only their connects, queues and tarpits.
 func (r *Relay) Accept(ctx context.Context, l *Listener) {
 	var session rules.Session
 	var txn rules.Transaction

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/net/http2"
 )
@@ -126,4 +127,23 @@ func TestAConnectionThatBrokeHTTP2GivesWayAtOnce(t *testing.T) {
 			t.Error("the newcomer was served while the connection that gave way was open")
 		}
 	}))
+}
+
+// The listener waits for a connection that gives way. On a busy machine, one quick try is proof enough.
+func TestGivingWayLeavesATarpitAtOnce(t *testing.T) {
+	t.Parallel()
+	for range 30 {
+		p := serve(t, setup{global: "maxconn 2", bind: "accept-proxy", frontend: "timeout tarpit 1h\nhttp-request tarpit"})
+		var held [2]*peer
+		for i := range held {
+			held[i] = p.ask(from("192.0.2.1") + get + strings.Repeat("x", 20_000)) // more than is buffered
+			await(t, "the request is held", func() bool { return p.Totals().Denied == uint64(i+1) })
+		}
+		start := time.Now()
+		p.dial()
+		if held[0].expectReset(); time.Since(start) < 40*time.Millisecond {
+			return
+		}
+	}
+	t.Error("it was slow each time")
 }

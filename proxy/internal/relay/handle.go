@@ -13,11 +13,8 @@ import (
 	"stickler/proxy/internal/socket"
 )
 
-const (
-	// defaultTarpit applies if there is neither "timeout tarpit" nor "timeout connect".
-	defaultTarpit = 10 * time.Second
-	stallPoll     = 100 * time.Millisecond
-)
+// defaultTarpit applies if there is neither "timeout tarpit" nor "timeout connect".
+const defaultTarpit = 10 * time.Second
 
 // handle runs the rules for a parsed head and acts on their verdict.
 func (c *conn) handle() move {
@@ -117,18 +114,18 @@ func (c *conn) stall(ctx context.Context) move {
 
 // stays waits, and reports whether the client is still there.
 func (c *conn) stays(ctx context.Context, wait time.Duration) bool {
-	if c.stream != nil {
-		return sleep(ctx, wait)
-	}
 	req := c.req
 	for end := clock.Now().Add(wait); wait > 0; wait = end.Sub(clock.Now()) {
-		var n int
-		var err error
-		if room := req.buf[req.end:]; len(room) > 0 { // the head must stay where it is
-			n, err = c.sock.Read(room, wait)
-		} else {
-			time.Sleep(min(wait, stallPoll))
+		room := req.buf[req.end:] // the head must stay where it is
+		if c.stream != nil || len(room) == 0 {
+			select {
+			case <-time.After(wait):
+				return true
+			case <-ctx.Done():
+				return false
+			}
 		}
+		n, err := c.sock.Read(room, wait)
 		if req.end += n; err != nil && !socket.IsTimeout(err) || c.sock.Reads.Interrupted() {
 			return false
 		}

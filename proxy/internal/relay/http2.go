@@ -6,7 +6,6 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/http2"
@@ -133,14 +132,4 @@ func (x *exchange) untie(c *conn) (spared bool) {
 	tie := x.tie
 	x.tie = nil
 	return tie == nil || tie()
-}
-
-// sleep reports whether all of wait passed before ctx ended.
-func sleep(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
