@@ -18,19 +18,16 @@ const shedConnections = `connections_total{verdict="shed"}`
 // wantUnharmed checks what must hold during any flood. It ends with a crash.
 func (f flooded) wantUnharmed(before map[string]float64) {
 	f.t.Helper()
-	during := f.gauges()
 	for name, slack := range map[string]float64{
 		"go_goroutines":                 5 * fewPlaces,
 		"go_memstats_heap_inuse_bytes":  32 << 20,
 		"go_memstats_stack_inuse_bytes": 16 << 20,
 	} {
-		if during[name] == 0 || during[name] > before[name]+slack {
-			// Streams that have been refused may still be on their way out.
-			harness.Eventually(f.t, fmt.Sprintf("%s to fall from %.0f to near %.0f", name, during[name], before[name]), func() bool {
-				now := f.gauges()[name]
-				return now != 0 && now <= before[name]+slack
-			})
-		}
+		// Streams that have been refused may still be on their way out.
+		harness.Eventually(f.t, fmt.Sprintf("%s to be near %.0f", name, before[name]), func() bool {
+			now := f.gauges()[name]
+			return now != 0 && now <= before[name]+slack
+		})
 	}
 	wantVerdicts(f.t, f.Stickler, goodClient, 3, "ok ok ok")
 	wantReply(f.t, f.spring(trapped), "403")
