@@ -27,3 +27,21 @@ func (r *Request) DropCookies(prefix string) {
 		}
 	}
 }
+
+// AppendCookies appends the value of each cookie with this name, or of every
+// cookie if the name is empty. As in HAProxy, a comma separates them too, and
+// an empty value at the end of a line is none.
+func (r *Request) AppendCookies(dst [][]byte, name string) [][]byte {
+	for i := range r.Fields {
+		f := &r.Fields[i]
+		for list, more := f.Value, equalFold(f.Name, "cookie"); more; {
+			var pair []byte
+			pair, list, more = cutUnquoted(list, ';')
+			key, value, ok := bytes.Cut(pair, []byte("="))
+			if ok && (name == "" || string(trim(key)) == name) && (more || len(value) > 0) {
+				dst = append(dst, trim(value))
+			}
+		}
+	}
+	return dst
+}

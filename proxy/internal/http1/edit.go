@@ -1,7 +1,6 @@
 package http1
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 )
@@ -45,24 +44,6 @@ func cutUnquoted(list []byte, separator byte) (before, after []byte, found bool)
 		}
 	}
 	return list, nil, false
-}
-
-// AppendCookies appends the value of each cookie with this name, or of every
-// cookie if the name is empty. As in HAProxy, a comma separates them too, and
-// an empty value at the end of a line is none.
-func (r *Request) AppendCookies(dst [][]byte, name string) [][]byte {
-	for i := range r.Fields {
-		f := &r.Fields[i]
-		for list, more := f.Value, equalFold(f.Name, "cookie"); more; {
-			var pair []byte
-			pair, list, more = cutUnquoted(list, ';')
-			key, value, ok := bytes.Cut(pair, []byte("="))
-			if ok && (name == "" || string(trim(key)) == name) && (more || len(value) > 0) {
-				dst = append(dst, trim(value))
-			}
-		}
-	}
-	return dst
 }
 
 // ValidName reports whether a field can have this name.

@@ -11,12 +11,14 @@ import (
 	"strconv"
 )
 
-// Limits on a message head or a trailer section.
+// Limits on a message head, in bytes.
 const (
 	MaxRequestHead  = 16 << 10
 	MaxResponseHead = 64 << 10
-	MaxFields       = 128
 )
+
+// maxFields bounds a head or a trailer section.
+const maxFields = 128
 
 // ErrIncomplete means that the input is valid so far, but more is needed.
 var ErrIncomplete = errors.New("incomplete message")
@@ -126,7 +128,7 @@ func (l *lines) fields(fields []Field) ([]Field, error) {
 		if !isValue(value) {
 			return fields, errFieldValue
 		}
-		if len(fields) == MaxFields {
+		if len(fields) == maxFields {
 			return fields, errTooManyFields
 		}
 		fields = append(fields, Field{Name: line[:n], Value: value, role: roleOf(line[:n])})

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// MaxStreams is how many requests a connection may have under way.
-	MaxStreams = 100
+	// maxStreams is how many requests a connection may have under way.
+	maxStreams = 100
 
 	// These bound the uploaded bytes that wait for a server.
 	streamWindow, connWindow = 256 << 10, 1 << 20
@@ -57,7 +57,7 @@ func NewConn(sock *socket.Conn, timeouts Timeouts, handle func(*Stream)) *Conn {
 		MaxHeaderBytes: 2 * http1.MaxRequestHead,
 		Protocols:      new(http.Protocols),
 		HTTP2: &http.HTTP2Config{
-			MaxConcurrentStreams: MaxStreams, MaxReadFrameSize: 16 << 10,
+			MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10,
 			MaxReceiveBufferPerStream: streamWindow, MaxReceiveBufferPerConnection: connWindow,
 		},
 		ErrorLog:                     log.New(io.Discard, "", 0), // it would tell only of clients' faults

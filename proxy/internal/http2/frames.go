@@ -8,10 +8,10 @@ import (
 	"stickler/proxy/internal/clock"
 )
 
-// A browser that leaves a page resets up to MaxStreams at once, which must pass.
+// A browser that leaves a page resets up to maxStreams at once, which must pass.
 const (
-	// MaxResets is how many resets a connection may have to its name.
-	MaxResets = 500
+	// maxResets is how many resets a connection may have to its name.
+	maxResets = 500
 	// forgetOne is how long it takes for one of them to be forgotten.
 	forgetOne = time.Second / 50
 )
@@ -66,12 +66,12 @@ func (f *frames) startFrame() {
 	f.have, f.skip = 0, int(binary.BigEndian.Uint32(f.header[:])>>8)
 	switch kind {
 	case frameReset:
-		f.flooded = f.flooded || f.resets.add(forgetOne) > MaxResets
+		f.flooded = f.flooded || f.resets.add(forgetOne) > maxResets
 	case frameHeaders:
 		f.inHead, f.headStart = true, clock.Now()
 		if stream > f.lastStream {
 			f.lastStream = stream
-			f.flooded = f.flooded || f.unfinished.add(forgetOne) > MaxResets+MaxStreams
+			f.flooded = f.flooded || f.unfinished.add(forgetOne) > maxResets+maxStreams
 		}
 		fallthrough
 	case frameContinuation:

@@ -161,31 +161,3 @@ func (r *Relay) leaveStream(c *conn) {
 	defer r.mu.Unlock()
 	c.seats[inFiles].grow(-1)
 }
-
-func (c *conn) close() {
-	r := c.relay
-	c.session.Close(clock.Now()) // first, or a client that reconnects at once would count twice
-	if c.displaced.Load() {
-		c.logBroken("its client held the most connections, and gave way")
-	}
-	c.closeSocket()
-	c.cancel()
-	r.mu.Lock()
-	c.leaveSeatsLocked()
-	delete(r.conns, c)
-	gone := c.gone
-	r.mu.Unlock()
-	r.Totals.Open.Add(-1)
-	if gone != nil {
-		close(gone)
-	}
-}
-
-func (c *conn) closeSocket() {
-	c.closing.Do(func() {
-		if c.displaced.Load() {
-			c.sock.ResetOnClose() // or the kernel would keep what a slow reader has not taken
-		}
-		c.sock.Close()
-	})
-}

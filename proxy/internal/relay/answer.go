@@ -1,11 +1,15 @@
 package relay
 
 import (
+	"bytes"
+	"errors"
 	"net/http"
 	"strconv"
 	"time"
 
+	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/http1"
+	"stickler/proxy/internal/socket"
 )
 
 // page is a response that the relay makes itself. Without a reply it is the
@@ -22,6 +26,14 @@ var busyPage = page{status: 503, cause: "too many connections are open", retryAf
 
 // busyHead answers a stream. It has no body, which a client could leave unread.
 var busyHead = []byte("HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nRetry-After: 1\r\n\r\n")
+
+func (req *request) rulePage() page {
+	p := page{status: req.verdict.Status, reply: req.verdict.Reply}
+	if until := req.verdict.Until; until != clock.Never {
+		p.retryAfter = max(until.Sub(clock.At(req.started)), time.Second)
+	}
+	return p
+}
 
 func usualCause(status int) string {
 	switch status {
@@ -62,4 +74,77 @@ func (p page) appendTo(dst []byte, request *http1.Request, keepAlive bool) []byt
 	}
 	dst = append(append(append(dst, beforeTitle...), title...), afterTitle...)
 	return append(append(dst, p.cause...), afterCause...)
+}
+
+// answer sends a page of the relay's own. The connection stays open only if
+// the whole body has come and been skipped, so that no part of a body can be
+// taken for the next request.
+func (c *conn) answer(p page) move {
+	req := c.req
+	_ = req.appendBody() // a malformed body is never done
+	sent, keepAlive := c.sendPage(p, c.staysOpen() && req.body.Done())
+	if !sent {
+		return hangUp
+	}
+	return c.afterResponse(keepAlive)
+}
+
+// sendPage prefers the backend's error file, then the frontend's. It also
+// reports whether the connection still stays open.
+func (c *conn) sendPage(p page, keepAlive bool) (sent, _ bool) {
+	req := c.req
+	if p.reply == nil && req.backend != nil {
+		p.reply = req.backend.ErrorFiles[p.status]
+	}
+	if p.reply == nil {
+		p.reply = c.front.ErrorFiles[p.status]
+	}
+	if p.reply != nil {
+		p.status, keepAlive = p.reply.Status, keepAlive && !p.reply.Closes
+	}
+	if req.log.status = p.status; p.status == 0 {
+		return false, false
+	}
+	if req.out = p.appendTo(req.out[:0], &req.head, keepAlive); !keepAlive {
+		c.lastSend()
+	}
+	return c.send(req.out), keepAlive
+}
+
+// fail answers for a backend that gave no response.
+func (c *conn) fail(status int) move {
+	c.relay.Totals.Failed.Add(1)
+	c.req.txn.Failed(status, clock.Now())
+	return c.answer(page{status: status})
+}
+
+// refuseHead answers a head that is malformed or never came. As in HAProxy it
+// counts as a request, but unlike there only if the client sent something.
+func (c *conn) refuseHead(status int, cause string) move {
+	if c.displaced.Load() {
+		return hangUp // the client is not at fault
+	}
+	req := c.holdBuffers()
+	req.head = http1.Request{Head: http1.Head{Fields: req.head.Fields[:0]}, IsHEAD: bytes.HasPrefix(req.unread(), []byte("HEAD "))}
+	req.backend, req.txn.Client = nil, c.session.Source.Addr()
+	if len(req.unread()) > 0 {
+		c.front.Rules.Broken(&req.txn, &c.session, status, clock.Now())
+		c.relay.Totals.Invalid.Add(1)
+	}
+	c.logStart("invalid", nil)
+	c.sendPage(page{status: status, cause: cause}, false)
+	return c.finish(lingerAndHangUp)
+}
+
+// refuseBody answers a body that is malformed, late or cut short.
+func (c *conn) refuseBody(err error) move {
+	p := page{status: 400, cause: "the request ends within its body"}
+	if fault, ok := errors.AsType[*http1.Error](err); ok {
+		p.status, p.cause = fault.Status, fault.Cause
+	} else if socket.IsTimeout(err) {
+		p.status, p.cause = 408, "the request's body did not arrive in time"
+	}
+	c.req.txn.Failed(p.status, clock.Now())
+	c.sendPage(p, false)
+	return lingerAndHangUp
 }

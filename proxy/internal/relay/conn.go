@@ -3,7 +3,6 @@ package relay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/netip"
 	"runtime/debug"
 	"sync"
@@ -19,20 +18,7 @@ import (
 	"stickler/proxy/internal/upstream"
 )
 
-const (
-	// defaultHeadTimeout runs from a head's first byte if the config has no "timeout http-request".
-	defaultHeadTimeout = 10 * time.Second
-
-	// maxBlank bounds the empty lines before a request, which no rule counts.
-	maxBlank = 32
-
-	// A close with input unread makes the kernel send a reset, which can destroy
-	// the response on its way. So such input is read and dropped for a while first.
-	lingerIdle  = time.Second
-	lingerTotal = 5 * time.Second
-)
-
-// What a connection is doing, as far as Drain needs to know.
+// What a connection is doing, as far as draining and giving way need to know.
 const (
 	fresh int32 = iota // no request yet
 	busy
@@ -86,7 +72,7 @@ type conn struct {
 
 // request is the client's side of an exchange.
 type request struct {
-	stream
+	flow
 	head    http1.Request
 	txn     rules.Transaction
 	started time.Duration // the uptime when it was last free to go to a server
@@ -98,7 +84,7 @@ type request struct {
 }
 
 var requests = sync.Pool{New: func() any {
-	req := &request{stream: stream{buf: make([]byte, http1.MaxRequestHead)}}
+	req := &request{flow: flow{buf: make([]byte, http1.MaxRequestHead)}}
 	req.exchange.upload.prepare()
 	return req
 }}
@@ -115,44 +101,40 @@ func (c *conn) run(ctx context.Context, bind *config.Bind) {
 	}
 }
 
+func (c *conn) close() {
+	r := c.relay
+	c.session.Close(clock.Now()) // first, or a client that reconnects at once would count twice
+	if c.displaced.Load() {
+		c.logBroken("its client held the most connections, and gave way")
+	}
+	c.closeSocket()
+	c.cancel()
+	r.mu.Lock()
+	c.leaveSeatsLocked()
+	delete(r.conns, c)
+	gone := c.gone
+	r.mu.Unlock()
+	r.Totals.Open.Add(-1)
+	if gone != nil {
+		close(gone)
+	}
+}
+
+func (c *conn) closeSocket() {
+	c.closing.Do(func() {
+		if c.displaced.Load() {
+			c.sock.ResetOnClose() // or the kernel would keep what a slow reader has not taken
+		}
+		c.sock.Close()
+	})
+}
+
 // survive, when deferred, keeps one connection's bug from ending the others.
 func (c *conn) survive() {
 	if fault := recover(); fault != nil {
 		c.relay.Log.Error("connection failed", "panic", fault, "stack", string(debug.Stack()))
 		c.holdBuffers().txn.End(clock.Now())
 	}
-}
-
-func (c *conn) serveHTTP1(ctx context.Context) {
-	c.setDeadline(clock.Now(), cmp.Or(c.front.Timeouts.HTTPRequest, c.front.Timeouts.Client))
-
-	var next move
-	step := func() (clock.Time, time.Duration, bool) {
-		c.finished = 0
-		for next = c.wake(); next == nextRequest; {
-			// From here and not from deeper, because each return after a system call is mispredicted.
-			if next = c.advance(); next == forwardWhole {
-				next = c.finish(c.forward(ctx))
-			} else if next == answerRule {
-				next = c.finish(c.answer(c.req.rulePage()))
-			}
-		}
-		now := c.finished // nothing that waits has run since
-		if now == 0 {
-			now = clock.Now()
-		}
-		return now, c.patience(now), next == awaitInput
-	}
-	for next == nextRequest {
-		if err := c.sock.Serve(step); err != nil {
-			next = c.giveUpWaiting()
-		}
-		next = c.carryOut(ctx, next)
-	}
-	if next == lingerAndHangUp {
-		c.linger()
-	}
-	c.dropBuffers()
 }
 
 // dismissIfIdle ends a connection that is between requests or, if late is set, before
@@ -190,89 +172,6 @@ func (c *conn) staysOpen() bool {
 	return req.head.KeepAlive && !closing
 }
 
-func (c *conn) wake() move {
-	if c.state.Swap(busy) == dismissed {
-		return hangUp
-	}
-	return nextRequest
-}
-
-// advance takes up the request at the start of the input, or reads more.
-func (c *conn) advance() move {
-	req := c.holdBuffers()
-	blank := http1.BlankLines(req.unread())
-	if c.blank += blank; c.blank > maxBlank {
-		return c.refuseHead(400, "too many empty lines come before the request")
-	}
-	req.start += blank
-	if len(req.unread()) > 0 {
-		n, err := req.head.Parse(req.unread())
-		if err == nil {
-			req.start += n
-			c.followReload(&req.txn)
-			return c.handle()
-		}
-		if fault, ok := errors.AsType[*http1.Error](err); ok {
-			return c.refuseHead(fault.Status, fault.Cause)
-		}
-	}
-	n, err := c.sock.ReadNow(req.space())
-	req.end += n
-	switch {
-	case err == nil:
-		return nextRequest
-	case err == socket.ErrWouldBlock: //nolint:errorlint // never wrapped
-		return c.rest()
-	case len(req.unread()) > 0:
-		return c.refuseHead(400, "the request ends within its head")
-	}
-	return hangUp
-}
-
-// rest prepares the connection to wait for input.
-func (c *conn) rest() move {
-	switch {
-	case len(c.req.unread()) == 0:
-		c.dropBuffers()
-		if c.served {
-			c.state.Store(idle)
-		} else {
-			c.state.Store(fresh)
-		}
-	case !c.inHead:
-		c.inHead = true
-		if limit := c.front.Timeouts.HTTPRequest; limit == 0 || c.served {
-			c.setDeadline(clock.Now(), cmp.Or(limit, defaultHeadTimeout))
-		}
-	}
-	return awaitInput
-}
-
-func (c *conn) setDeadline(now clock.Time, after time.Duration) {
-	if c.deadline = clock.Never; after != 0 {
-		c.deadline = now.Add(after)
-	}
-}
-
-// patience returns how long to wait for input; zero is for ever.
-func (c *conn) patience(now clock.Time) time.Duration {
-	if c.deadline == clock.Never {
-		return 0
-	}
-	left := max(c.deadline.Sub(now), time.Millisecond)
-	if quiet := c.front.Timeouts.Client; quiet != 0 {
-		return min(left, quiet)
-	}
-	return left
-}
-
-func (c *conn) giveUpWaiting() move {
-	if c.state.Swap(busy) == dismissed || c.served && c.req == nil {
-		return hangUp
-	}
-	return c.refuseHead(408, "the request did not arrive in time")
-}
-
 // finish ends a request and passes on what comes next.
 func (c *conn) finish(next move) move {
 	c.finished = clock.Now()
@@ -295,16 +194,6 @@ func (c *conn) afterResponse(keepAlive bool) move {
 	return lingerAndHangUp
 }
 
-func (c *conn) linger() {
-	c.sock.CloseWrite()
-	scrap := c.holdBuffers().buf
-	for end := clock.Now().Add(lingerTotal); clock.Now() < end && !c.displaced.Load(); {
-		if _, err := c.sock.Read(scrap, lingerIdle); err != nil {
-			return
-		}
-	}
-}
-
 func (c *conn) holdBuffers() *request {
 	if c.req == nil {
 		c.req, _ = requests.Get().(*request)
@@ -318,4 +207,45 @@ func (c *conn) dropBuffers() {
 		requests.Put(c.req)
 		c.req = nil
 	}
+}
+
+// The methods below are where a stream differs from a connection.
+
+func (c *conn) read(p []byte) (int, error) {
+	if c.stream != nil {
+		return c.stream.Read(p, c.front.Timeouts.Client)
+	}
+	return c.sock.Read(p, c.front.Timeouts.Client)
+}
+
+func (c *conn) send(p []byte) (sent bool) {
+	if c.req.log.bytes += int64(len(p)); c.stream != nil {
+		return c.stream.Write(p, c.front.Timeouts.Client) == nil
+	}
+	return c.sock.Write(p, c.front.Timeouts.Client) == nil
+}
+
+func (c *conn) lastSend() {
+	if c.stream == nil {
+		c.sock.LastWrite()
+	}
+}
+
+// interruptible is a Deadline or a Stream.
+type interruptible interface {
+	Interrupt()
+	Interrupted() bool
+	Resume()
+}
+
+func (c *conn) reads() interruptible {
+	if c.stream != nil {
+		return c.stream
+	}
+	return &c.sock.Reads
+}
+
+// abandoned reports whether the request's stream has been reset, or its connection displaced.
+func (c *conn) abandoned() bool {
+	return c.displaced.Load() || c.stream != nil && c.stream.Context().Err() != nil
 }

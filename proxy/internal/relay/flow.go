@@ -2,9 +2,9 @@ package relay
 
 import "stickler/proxy/internal/http1"
 
-// stream is one direction of an exchange: the bytes that have come in, and the
+// flow is one direction of an exchange: the bytes that have come in, and the
 // message being made of them.
-type stream struct {
+type flow struct {
 	buf        []byte
 	start, end int // of what is unread in buf
 
@@ -12,35 +12,35 @@ type stream struct {
 	body http1.Body
 }
 
-func (s *stream) reset() { s.start, s.end, s.out = 0, 0, s.out[:0] }
+func (f *flow) reset() { f.start, f.end, f.out = 0, 0, f.out[:0] }
 
-func (s *stream) unread() []byte { return s.buf[s.start:s.end] }
+func (f *flow) unread() []byte { return f.buf[f.start:f.end] }
 
 // space returns where the next read goes. It overwrites what has been read,
 // heads included. The parser's limits keep it from being empty.
-func (s *stream) space() []byte {
-	if s.start > 0 {
-		s.start, s.end = 0, copy(s.buf, s.unread())
+func (f *flow) space() []byte {
+	if f.start > 0 {
+		f.start, f.end = 0, copy(f.buf, f.unread())
 	}
-	return s.buf[s.end:]
+	return f.buf[f.end:]
 }
 
 // appendBody moves what it can of the body from the input to out.
-func (s *stream) appendBody() error {
-	out, used, err := s.body.Append(s.out, s.unread())
-	s.out, s.start = out, s.start+used
+func (f *flow) appendBody() error {
+	out, used, err := f.body.Append(f.out, f.unread())
+	f.out, f.start = out, f.start+used
 	return err
 }
 
-// next returns all that can be sent now. It is valid until the next use of s.
-func (s *stream) next() ([]byte, error) {
-	if len(s.out) == 0 && s.body.Verbatim() {
-		data := s.body.Take(s.unread())
-		s.start += len(data)
+// next returns all that can be sent now. It is valid until the next use of f.
+func (f *flow) next() ([]byte, error) {
+	if len(f.out) == 0 && f.body.Verbatim() {
+		data := f.body.Take(f.unread())
+		f.start += len(data)
 		return data, nil
 	}
-	err := s.appendBody()
-	data := s.out
-	s.out = s.out[:0]
+	err := f.appendBody()
+	data := f.out
+	f.out = f.out[:0]
 	return data, err
 }

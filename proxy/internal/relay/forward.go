@@ -24,12 +24,12 @@ type exchange struct {
 // response is taken late: on a pooled plain connection, once the origin has answered.
 // So few are in use at once, and those stay in the processor's cache.
 type response struct {
-	stream
+	flow
 	head http1.Response
 }
 
 var responses = sync.Pool{New: func() any {
-	return &response{stream: stream{buf: make([]byte, http1.MaxResponseHead)}}
+	return &response{flow: flow{buf: make([]byte, http1.MaxResponseHead)}}
 }}
 
 func (x *exchange) holdResponse() {
@@ -146,6 +146,26 @@ func (c *conn) sendRequest(ctx context.Context, x *exchange) (err error) {
 		x.origin, err = backend.Replace(ctx, client, x.origin, unsent)
 	}
 	return err
+}
+
+// tieTo makes the exchange with the present origin break off when c is abandoned.
+func (x *exchange) tieTo(c *conn) {
+	if c.stream != nil {
+		x.tie = context.AfterFunc(c.stream.Context(), x.origin.Shutdown)
+	} else if c.origin.Store(x.origin); c.displaced.Load() {
+		x.origin.Shutdown()
+	}
+}
+
+// untie undoes tieTo, and reports whether the origin's connection was spared.
+func (x *exchange) untie(c *conn) (spared bool) {
+	if c.stream == nil {
+		c.origin.Store(nil) // first: whoever has seen the origin has set displaced before
+		return !c.displaced.Load()
+	}
+	tie := x.tie
+	x.tie = nil
+	return tie == nil || tie()
 }
 
 var errClientGone = errors.New("the client is gone")

@@ -1,14 +1,11 @@
 package relay
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"stickler/proxy/internal/clock"
-	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/rules"
 	"stickler/proxy/internal/socket"
 )
@@ -88,14 +85,6 @@ func (c *conn) carryOut(ctx context.Context, next move) move {
 	return next
 }
 
-func (req *request) rulePage() page {
-	p := page{status: req.verdict.Status, reply: req.verdict.Reply}
-	if until := req.verdict.Until; until != clock.Never {
-		p.retryAfter = max(until.Sub(clock.At(req.started)), time.Second)
-	}
-	return p
-}
-
 // stall acts on a verdict once its wait is over. A client that leaves meanwhile
 // frees its connection at once.
 func (c *conn) stall(ctx context.Context) move {
@@ -131,77 +120,4 @@ func (c *conn) stays(ctx context.Context, wait time.Duration) bool {
 		}
 	}
 	return true
-}
-
-// answer sends a page of the relay's own. The connection stays open only if
-// the whole body has come and been skipped, so that no part of a body can be
-// taken for the next request.
-func (c *conn) answer(p page) move {
-	req := c.req
-	_ = req.appendBody() // a malformed body is never done
-	sent, keepAlive := c.sendPage(p, c.staysOpen() && req.body.Done())
-	if !sent {
-		return hangUp
-	}
-	return c.afterResponse(keepAlive)
-}
-
-// sendPage prefers the backend's error file, then the frontend's. It also
-// reports whether the connection still stays open.
-func (c *conn) sendPage(p page, keepAlive bool) (sent, _ bool) {
-	req := c.req
-	if p.reply == nil && req.backend != nil {
-		p.reply = req.backend.ErrorFiles[p.status]
-	}
-	if p.reply == nil {
-		p.reply = c.front.ErrorFiles[p.status]
-	}
-	if p.reply != nil {
-		p.status, keepAlive = p.reply.Status, keepAlive && !p.reply.Closes
-	}
-	if req.log.status = p.status; p.status == 0 {
-		return false, false
-	}
-	if req.out = p.appendTo(req.out[:0], &req.head, keepAlive); !keepAlive {
-		c.lastSend()
-	}
-	return c.send(req.out), keepAlive
-}
-
-// fail answers for a backend that gave no response.
-func (c *conn) fail(status int) move {
-	c.relay.Totals.Failed.Add(1)
-	c.req.txn.Failed(status, clock.Now())
-	return c.answer(page{status: status})
-}
-
-// refuseHead answers a head that is malformed or never came. As in HAProxy it
-// counts as a request, but unlike there only if the client sent something.
-func (c *conn) refuseHead(status int, cause string) move {
-	if c.displaced.Load() {
-		return hangUp // the client is not at fault
-	}
-	req := c.holdBuffers()
-	req.head = http1.Request{Head: http1.Head{Fields: req.head.Fields[:0]}, IsHEAD: bytes.HasPrefix(req.unread(), []byte("HEAD "))}
-	req.backend, req.txn.Client = nil, c.session.Source.Addr()
-	if len(req.unread()) > 0 {
-		c.front.Rules.Broken(&req.txn, &c.session, status, clock.Now())
-		c.relay.Totals.Invalid.Add(1)
-	}
-	c.logStart("invalid", nil)
-	c.sendPage(page{status: status, cause: cause}, false)
-	return c.finish(lingerAndHangUp)
-}
-
-// refuseBody answers a body that is malformed, late or cut short.
-func (c *conn) refuseBody(err error) move {
-	p := page{status: 400, cause: "the request ends within its body"}
-	if fault, ok := errors.AsType[*http1.Error](err); ok {
-		p.status, p.cause = fault.Status, fault.Cause
-	} else if socket.IsTimeout(err) {
-		p.status, p.cause = 408, "the request's body did not arrive in time"
-	}
-	c.req.txn.Failed(p.status, clock.Now())
-	c.sendPage(p, false)
-	return lingerAndHangUp
 }

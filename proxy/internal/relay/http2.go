@@ -13,13 +13,13 @@ import (
 
 // A stream that waits for its client to read the last bytes holds memory but no place.
 // That saves a frame, and is allowed on this many of one client's connections.
-const crowd = 64
+const maxUncrowded = 64
 
 // serveHTTP2 gives each stream a conn of its own, which serves one request.
 func (c *conn) serveHTTP2(ctx context.Context) {
 	var mu sync.Mutex             // guards the front and the session, which a reload changes
 	var ownPlaceTaken atomic.Bool // by a stream
-	crowded := c.relay.heldBy(c) > crowd
+	crowded := c.relay.heldBy(c) > maxUncrowded
 	t := &c.front.Timeouts
 	timeouts := http2.Timeouts{Head: c.headTimeout(), Idle: cmp.Or(t.HTTPKeepAlive, t.HTTPRequest, t.Client), Write: t.Client}
 	c.streams.Store(http2.NewConn(c.sock, timeouts, func(stream *http2.Stream) {
@@ -71,65 +71,4 @@ func (c *conn) serveStream(ctx context.Context) {
 	}
 	req.start = n
 	c.carryOut(ctx, c.handle())
-}
-
-// The methods below are where a stream differs from a connection.
-
-func (c *conn) read(p []byte) (int, error) {
-	if c.stream != nil {
-		return c.stream.Read(p, c.front.Timeouts.Client)
-	}
-	return c.sock.Read(p, c.front.Timeouts.Client)
-}
-
-func (c *conn) send(p []byte) (sent bool) {
-	if c.req.log.bytes += int64(len(p)); c.stream != nil {
-		return c.stream.Write(p, c.front.Timeouts.Client) == nil
-	}
-	return c.sock.Write(p, c.front.Timeouts.Client) == nil
-}
-
-func (c *conn) lastSend() {
-	if c.stream == nil {
-		c.sock.LastWrite()
-	}
-}
-
-// interruptible is a Deadline or a Stream.
-type interruptible interface {
-	Interrupt()
-	Interrupted() bool
-	Resume()
-}
-
-func (c *conn) reads() interruptible {
-	if c.stream != nil {
-		return c.stream
-	}
-	return &c.sock.Reads
-}
-
-// abandoned reports whether the request's stream has been reset, or its connection displaced.
-func (c *conn) abandoned() bool {
-	return c.displaced.Load() || c.stream != nil && c.stream.Context().Err() != nil
-}
-
-// tieTo makes the exchange with the present origin break off when c is abandoned.
-func (x *exchange) tieTo(c *conn) {
-	if c.stream != nil {
-		x.tie = context.AfterFunc(c.stream.Context(), x.origin.Shutdown)
-	} else if c.origin.Store(x.origin); c.displaced.Load() {
-		x.origin.Shutdown()
-	}
-}
-
-// untie undoes tieTo, and reports whether the origin's connection was spared.
-func (x *exchange) untie(c *conn) (spared bool) {
-	if c.stream == nil {
-		c.origin.Store(nil) // first: whoever has seen the origin has set displaced before
-		return !c.displaced.Load()
-	}
-	tie := x.tie
-	x.tie = nil
-	return tie == nil || tie()
 }

@@ -33,19 +33,19 @@ func (c *conn) tunnel(x *exchange) {
 		defer c.relay.tunnels.add(c)()
 	}
 	var wg sync.WaitGroup
-	wg.Go(func() { t.copy(x.origin.Conn, c.sock, &req.stream) })
-	req.log.bytes += t.copy(c.sock, x.origin.Conn, &x.stream)
+	wg.Go(func() { t.copy(x.origin.Conn, c.sock, &req.flow) })
+	req.log.bytes += t.copy(c.sock, x.origin.Conn, &x.flow)
 	wg.Wait()
 }
 
-// copy starts with what s already holds, and returns how much it wrote.
-func (t *tunnel) copy(to, from *socket.Conn, s *stream) (written int64) {
+// copy starts with what f already holds, and returns how much it wrote.
+func (t *tunnel) copy(to, from *socket.Conn, f *flow) (written int64) {
 	var err error
-	for data := s.unread(); err == nil; {
+	for data := f.unread(); err == nil; {
 		t.active.Store(int64(clock.Now()))
 		if err = to.Write(data, t.timeout); err == nil {
 			written += int64(len(data))
-			data, err = t.read(from, s.buf)
+			data, err = t.read(from, f.buf)
 		} else if !socket.IsTimeout(err) {
 			return written // that side has gone; the other copy passes on its last words and ends
 		}

@@ -10,7 +10,7 @@ import (
 
 // upload sends the rest of a request's body in a goroutine of its own, so that
 // the origin can answer meanwhile. From start until end, that goroutine owns
-// the request's stream. The methods do nothing if no upload was started.
+// the request's flow. The methods do nothing if no upload was started.
 type upload struct {
 	client *conn // nil while there is no upload
 	origin *upstream.Conn

@@ -21,8 +21,7 @@ const (
 	maxV2Payload = 4096
 )
 
-// ErrNoProxyHeader means that a connection starts with something else.
-var ErrNoProxyHeader = errors.New("the connection does not start with a PROXY header")
+var errNoProxyHeader = errors.New("the connection does not start with a PROXY header")
 
 // ReadProxyHeader reads a header of the PROXY protocol, and not a byte more,
 // within timeout. The addresses are zero if it names no client over TCP, as a
@@ -73,7 +72,7 @@ func proxyHeaderLength(text []byte) (int, error) {
 		}
 		return n, nil
 	case !mayStartWith(proxyproto.SIGV2):
-		return 0, ErrNoProxyHeader
+		return 0, errNoProxyHeader
 	case len(text) < v2Fixed:
 		return 0, nil
 	}
