@@ -100,13 +100,18 @@ func (c *conn) leaveSeatsLocked() {
 	}
 }
 
-// displace breaks off whatever c waits for, and returns once it has closed. c may be nil.
+// displace breaks off whatever c waits for, and returns once its socket has closed. c may be nil.
 func (c *conn) displace() {
 	if c == nil {
 		return
 	}
+	c.cancel() // first, so that no stream takes the shutdown for its client's fault
 	c.sock.Shutdown()
-	c.cancel()
+	if streams := c.streams.Load(); streams != nil {
+		streams.Detach()
+		c.closeSocket()
+		return
+	}
 	if origin := c.origin.Load(); origin != nil {
 		origin.Shutdown()
 	}
@@ -155,24 +160,4 @@ func (r *Relay) leaveStream(c *conn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c.seats[inFiles].grow(-1)
-}
-
-func (c *conn) close() {
-	r := c.relay
-	c.session.Close(clock.Now()) // first, or a client that reconnects at once would count twice
-	if c.displaced.Load() {
-		c.logBroken("its client held the most connections, and gave way")
-		c.sock.ResetOnClose() // or the kernel would keep what a slow reader has not taken
-	}
-	c.sock.Close()
-	c.cancel()
-	r.mu.Lock()
-	c.leaveSeatsLocked()
-	delete(r.conns, c)
-	gone := c.gone
-	r.mu.Unlock()
-	r.Totals.Open.Add(-1)
-	if gone != nil {
-		close(gone)
-	}
 }
