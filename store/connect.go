@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"net/url"
 
 	"github.com/mattn/go-sqlite3"
@@ -55,19 +54,4 @@ func lacksSharedMemory(err error) bool {
 	const open, size = 18, 19 // SQLITE_IOERR_SHMOPEN and SQLITE_IOERR_SHMSIZE
 	fault, _ := errors.AsType[sqlite3.Error](err)
 	return fault.ExtendedCode == sqlite3.ErrIoErr.Extend(open) || fault.ExtendedCode == sqlite3.ErrIoErr.Extend(size)
-}
-
-func isCorrupt(err error) bool {
-	fault, _ := errors.AsType[sqlite3.Error](err)
-	return fault.Code == sqlite3.ErrCorrupt || fault.Code == sqlite3.ErrNotADB || errors.Is(err, errUnsound)
-}
-
-var errUnsound = errors.New("a row makes no sense")
-
-// unsound marks damage within a row, which SQLite has no checksum to find.
-func unsound(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", errUnsound, err)
 }

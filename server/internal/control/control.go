@@ -5,7 +5,6 @@ package control
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -92,33 +91,6 @@ func (c *Controller) SaveSessions(ctx context.Context, sessions []store.Session)
 	return c.commitLocked(ctx, store.Change{Sessions: sessions})
 }
 
-// Kind is why a request was refused.
-type Kind int
-
-// After any of these, nothing has changed.
-const (
-	Invalid Kind = iota
-	NotFound
-	Conflict
-	Unavailable
-	// Upstream is a fault of a server that an operator has named.
-	Upstream
-)
-
-// Error is a refusal that names its cause and the fix.
-type Error struct {
-	Kind   Kind
-	Field  string // of the API's request; may be empty
-	Detail string
-}
-
-func (e *Error) Error() string { return e.Detail }
-
-// Errorf returns an *Error.
-func Errorf(kind Kind, field, format string, args ...any) error {
-	return &Error{kind, field, fmt.Sprintf(format, args...)}
-}
-
 // Table finds a table by name.
 func (c *Controller) Table(name string) (*proxy.Table, error) {
 	return find(c.proxy.Tables(), "table", "table", name, (*proxy.Table).Name)
@@ -202,7 +174,3 @@ func (c *Controller) changeLocked(ctx context.Context, change store.Change, mark
 
 // present returns the time as it is stored.
 func present() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
-
-func unavailable(err error, wayOut string) error {
-	return Errorf(Unavailable, "", "nothing was changed, because the database failed (%v); %s", err, wayOut)
-}

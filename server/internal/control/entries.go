@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -253,13 +252,4 @@ func toRows(table *proxy.Table, records []proxy.Record) []store.Entry {
 		}
 	}
 	return rows
-}
-
-// QueryError restates a fault in a proxy.Query in the API's terms.
-func QueryError(err error) error {
-	if fault, ok := errors.AsType[*proxy.QueryError](err); ok {
-		field := map[string]string{"Range": "q", "Keys": "key", "Sort": "sort", "Cursor": "cursor"}[fault.Field]
-		return Errorf(Invalid, field, "%v", fault)
-	}
-	return err
 }

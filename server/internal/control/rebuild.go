@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net/netip"
 	"os"
@@ -47,23 +46,6 @@ func (c *Controller) tolerate(part string, err error) error {
 	}
 	c.rebuilding.lost = append(c.rebuilding.lost, part)
 	return nil
-}
-
-// restoreIdentity reads what must be known before anything is restored. It makes up what is lost.
-func (c *Controller) restoreIdentity(ctx context.Context) (lastSeq int64, membership store.Membership, err error) {
-	if lastSeq, err = c.db.LastSeq(ctx); err != nil {
-		lastSeq = time.Now().UnixMilli() // beyond that of any event that may be salvaged
-	}
-	if err := c.tolerate(partHistory, err); err != nil {
-		return 0, membership, err
-	}
-	if membership, err = c.db.Membership(ctx); c.tolerate(partMarks, err) != nil {
-		return 0, membership, err
-	}
-	if c.salt, err = c.db.KeySalt(ctx); err != nil {
-		c.salt, membership.SaltSince = [16]byte([]byte(rand.Text())), time.Time{}
-	}
-	return lastSeq, membership, c.tolerate(partSalt, err)
 }
 
 // mend replaces a damaged database. After a failure it rests, unless told to hurry, since a try may fill the disk.

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/netip"
 	"time"
@@ -11,8 +12,24 @@ import (
 	"stickler/store"
 )
 
-// restore loads the saved state into the proxy, and removes
-// from the database those that no longer apply.
+// restoreIdentity reads what must be known before anything is restored. It makes up what is lost.
+func (c *Controller) restoreIdentity(ctx context.Context) (lastSeq int64, membership store.Membership, err error) {
+	if lastSeq, err = c.db.LastSeq(ctx); err != nil {
+		lastSeq = time.Now().UnixMilli() // beyond that of any event that may be salvaged
+	}
+	if err := c.tolerate(partHistory, err); err != nil {
+		return 0, membership, err
+	}
+	if membership, err = c.db.Membership(ctx); c.tolerate(partMarks, err) != nil {
+		return 0, membership, err
+	}
+	if c.salt, err = c.db.KeySalt(ctx); err != nil {
+		c.salt, membership.SaltSince = [16]byte([]byte(rand.Text())), time.Time{}
+	}
+	return lastSeq, membership, c.tolerate(partSalt, err)
+}
+
+// restore loads the saved state into the proxy, and removes from the database what no longer applies.
 func (c *Controller) restore(ctx context.Context, allowed []netip.Prefix) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
