@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -86,11 +87,10 @@ func (w *writer) writeKeySalt(ctx context.Context, salt *[16]byte) {
 
 // KeySalt returns the salt that this database's string keys are made with.
 func (s *Store) KeySalt(ctx context.Context) (salt [16]byte, err error) {
-	err = s.query(ctx, func(rows *sql.Rows) error {
-		var saved []byte
-		err := rows.Scan(&saved)
-		copy(salt[:], saved)
-		return err
-	}, "SELECT salt FROM key_salt")
+	saved, err := scalar[[]byte](ctx, s, "SELECT salt FROM key_salt")
+	if err == nil && len(saved) != len(salt) {
+		err = s.describeRead(s.noteDamage(fmt.Errorf("the salt of string keys has %d bytes", len(saved))))
+	}
+	copy(salt[:], saved)
 	return salt, err
 }

@@ -77,24 +77,19 @@ func (q *EventQuery) where() (clause string, args []any) {
 // and how many match in all.
 func (s *Store) Events(ctx context.Context, q EventQuery) (events []Event, total int, err error) {
 	where, args := q.where()
-	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&total) }, "SELECT count(*) FROM events WHERE "+where, args...)
+	total, err = scalar[int](ctx, s, "SELECT count(*) FROM events WHERE "+where, args...)
 	if err != nil {
 		return nil, 0, err
 	}
 	if q.Before != 0 {
 		where, args = where+" AND seq < ?", append(args, q.Before)
 	}
-	err = s.query(ctx, func(rows *sql.Rows) error {
-		var e Event
-		err := rows.Scan(&e.Seq, &e.JSON)
-		events = append(events, e)
-		return err
-	}, "SELECT seq, body FROM events WHERE "+where+" ORDER BY seq DESC LIMIT ?", append(args, q.Limit)...)
+	scan := func(rows *sql.Rows, e *Event) error { return rows.Scan(&e.Seq, &e.JSON) }
+	events, err = collect(ctx, s, scan, "SELECT seq, body FROM events WHERE "+where+" ORDER BY seq DESC LIMIT ?", append(args, q.Limit)...)
 	return events, total, err
 }
 
 // LastSeq returns the highest Seq in the history, or zero.
-func (s *Store) LastSeq(ctx context.Context) (seq int64, err error) {
-	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&seq) }, "SELECT coalesce(max(seq), 0) FROM events")
-	return seq, err
+func (s *Store) LastSeq(ctx context.Context) (int64, error) {
+	return scalar[int64](ctx, s, "SELECT coalesce(max(seq), 0) FROM events")
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 
@@ -27,7 +26,7 @@ func (s *Store) checkFormat(ctx context.Context) (behind bool, err error) {
 	var found int64
 	versioned, err := s.hasTable(ctx, goose.DefaultTablename)
 	if versioned {
-		err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&found) }, "SELECT coalesce(max(version_id), 0) FROM "+goose.DefaultTablename)
+		found, err = scalar[int64](ctx, s, "SELECT coalesce(max(version_id), 0) FROM "+goose.DefaultTablename)
 	}
 	sources := migrator.ListSources()
 	known := sources[len(sources)-1].Version
@@ -37,9 +36,8 @@ func (s *Store) checkFormat(ctx context.Context) (behind bool, err error) {
 	return found < known, errors.Unwrap(err) // without the path, which callers give
 }
 
-func (s *Store) hasTable(ctx context.Context, name string) (found bool, err error) {
-	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&found) }, "SELECT count(*) FROM sqlite_schema WHERE name = ?", name)
-	return found, err
+func (s *Store) hasTable(ctx context.Context, name string) (bool, error) {
+	return scalar[bool](ctx, s, "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?", name)
 }
 
 func (s *Store) migrate(ctx context.Context) error {

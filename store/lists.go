@@ -85,17 +85,14 @@ func (e *ListEntry) sharesTimes(other *ListEntry) bool {
 }
 
 // Lists returns every list, by name.
-func (s *Store) Lists(ctx context.Context) (lists []List, err error) {
-	err = s.query(ctx, func(rows *sql.Rows) error {
-		var l List
+func (s *Store) Lists(ctx context.Context) ([]List, error) {
+	return collect(ctx, s, func(rows *sql.Rows, l *List) error {
 		var updated, interval, fetched int64
 		sub := &l.Subscription
 		err := rows.Scan(&l.Name, &l.Allow, &l.Version, &updated, &sub.URL, &interval, &sub.IncludePrivate, &sub.ETag, &sub.LastModified, &fetched)
 		l.Updated, sub.Interval, sub.Fetched = timeOf(updated), time.Duration(interval)*time.Millisecond, timeOf(fetched)
-		lists = append(lists, l)
 		return err
 	}, "SELECT name, allow, version, updated, url, interval, include_private, etag, last_modified, fetched FROM lists ORDER BY name")
-	return lists, err
 }
 
 // ListEntries calls visit for each entry of a version, ended or not. An error from visit counts as damage.
@@ -106,14 +103,9 @@ func (s *Store) ListEntries(ctx context.Context, version int64, visit func(ListE
 }
 
 // ListVersions returns the versions that have entries, lowest first.
-func (s *Store) ListVersions(ctx context.Context) (versions []int64, err error) {
-	err = s.query(ctx, func(rows *sql.Rows) error {
-		var version int64
-		err := rows.Scan(&version)
-		versions = append(versions, version)
-		return err
-	}, "SELECT DISTINCT version FROM list_entries ORDER BY version")
-	return versions, err
+func (s *Store) ListVersions(ctx context.Context) ([]int64, error) {
+	scan := func(rows *sql.Rows, version *int64) error { return rows.Scan(version) }
+	return collect(ctx, s, scan, "SELECT DISTINCT version FROM list_entries ORDER BY version")
 }
 
 // DropListEntries removes up to limit entries of a version that no list has, and reports whether that was all.

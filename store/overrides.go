@@ -22,12 +22,7 @@ func (w *writer) writeOverrides(ctx context.Context, overrides []Override) {
 }
 
 // Overrides returns every saved override.
-func (s *Store) Overrides(ctx context.Context) (overrides []Override, err error) {
-	err = s.query(ctx, func(rows *sql.Rows) error {
-		var o Override
-		err := rows.Scan(&o.Setting, &o.Value, &o.FileValue)
-		overrides = append(overrides, o)
-		return err
-	}, "SELECT setting, value, file_value FROM overrides ORDER BY setting")
-	return overrides, err
+func (s *Store) Overrides(ctx context.Context) ([]Override, error) {
+	scan := func(rows *sql.Rows, o *Override) error { return rows.Scan(&o.Setting, &o.Value, &o.FileValue) }
+	return collect(ctx, s, scan, "SELECT setting, value, file_value FROM overrides ORDER BY setting")
 }

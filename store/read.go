@@ -28,7 +28,7 @@ func (s *Store) read(ctx context.Context, run func(*sql.DB) error) error {
 	return s.watch(err)
 }
 
-// query calls scan for each row.
+// query calls scan for each row. The tables are STRICT, so a row that cannot be scanned counts as damage.
 func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
 	return s.describeRead(s.read(ctx, func(db *sql.DB) error {
 		rows, err := db.QueryContext(ctx, query, args...)
@@ -38,8 +38,30 @@ func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query str
 		for err == nil && rows.Next() {
 			err = scan(rows)
 		}
+		if ctx.Err() == nil { // or else that is why Scan has failed
+			err = unsound(err)
+		}
 		return errors.Join(err, rows.Err(), rows.Close())
 	}))
+}
+
+// collect returns a value for each row. With an error, it has those that were read whole.
+func collect[T any](ctx context.Context, s *Store, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error {
+		var value T
+		if err := scan(rows, &value); err != nil {
+			return err
+		}
+		all = append(all, value)
+		return nil
+	}, query, args...)
+	return all, err
+}
+
+// scalar returns the one column of a query's one row, or the zero value if there is no row.
+func scalar[T any](ctx context.Context, s *Store, query string, args ...any) (value T, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&value) }, query, args...)
+	return value, err
 }
 
 func (s *Store) describeRead(err error) error {

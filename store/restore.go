@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -81,8 +80,7 @@ func (s *Store) verify(ctx context.Context) error {
 			return errors.New("it is another program's database")
 		}
 	}
-	var finding string
-	err := s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&finding) }, "PRAGMA integrity_check(1)")
+	finding, err := scalar[string](ctx, s, "PRAGMA integrity_check(1)")
 	if err == nil && finding != "ok" {
 		return s.noteDamage(errors.New(finding[strings.LastIndex(finding, "\n")+1:]))
 	}

@@ -24,14 +24,11 @@ func (w *writer) writeSessions(ctx context.Context, sessions []Session) {
 }
 
 // Sessions returns every saved session, ended or not.
-func (s *Store) Sessions(ctx context.Context) (sessions []Session, err error) {
-	err = s.query(ctx, func(rows *sql.Rows) error {
-		var session Session
+func (s *Store) Sessions(ctx context.Context) ([]Session, error) {
+	return collect(ctx, s, func(rows *sql.Rows, session *Session) error {
 		var ends int64
 		err := rows.Scan(&session.Digest, &session.Role, &ends)
 		session.End = time.UnixMilli(ends)
-		sessions = append(sessions, session)
 		return err
 	}, "SELECT digest, role, ends FROM sessions")
-	return sessions, err
 }

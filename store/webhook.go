@@ -18,7 +18,11 @@ func (w *writer) writeWebhook(ctx context.Context, hook *Webhook) {
 }
 
 // Webhook returns the saved webhook, or the zero value.
-func (s *Store) Webhook(ctx context.Context) (hook Webhook, err error) {
-	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&hook.URL, &hook.Secret) }, "SELECT url, secret FROM webhook")
-	return hook, err
+func (s *Store) Webhook(ctx context.Context) (Webhook, error) {
+	scan := func(rows *sql.Rows, hook *Webhook) error { return rows.Scan(&hook.URL, &hook.Secret) }
+	hooks, err := collect(ctx, s, scan, "SELECT url, secret FROM webhook")
+	if len(hooks) == 0 {
+		return Webhook{}, err
+	}
+	return hooks[0], err
 }
