@@ -26,9 +26,10 @@ const (
 // database/sql gives a connection to one goroutine at a time, so SQLite need not lock it.
 const settings = "&_txlock=immediate&_busy_timeout=1000&_mutex=no"
 
-// Without these, the log stays as large as it has ever been, a damaged page may be
-// written on before it is noticed, and on macOS a sync stops at the drive's cache.
-const pragmas = "PRAGMA journal_size_limit = 16777216; PRAGMA cell_size_check = ON; PRAGMA fullfsync = ON"
+const pragmas = "PRAGMA journal_size_limit = 16777216;" + // or the log stays as large as it has ever been
+	"PRAGMA cell_size_check = ON;" + // or a damaged page may be written on before it is noticed
+	"PRAGMA temp_store = MEMORY;" + // or a statement that changes many rows needs a writable /tmp
+	"PRAGMA fullfsync = ON" // or on macOS a sync stops at the drive's cache
 
 // connect returns a pool, which opens the file at its first use.
 func connect(path, way string) *sql.DB {
