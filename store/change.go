@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"time"
 
 	"stickler/internal/pace"
@@ -48,8 +49,29 @@ func (s *Store) Commit(ctx context.Context, change Change) error {
 	return s.write(func(db *sql.DB) error { return commit(ctx, db, &change) })
 }
 
+// write runs something that changes the database, unless that is damaged.
+func (s *Store) write(run func(*sql.DB) error) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	err := s.damageLocked()
+	if err == nil {
+		err = s.watch(run(s.db))
+	}
+	if err != nil {
+		return fmt.Errorf("write to %s: %w", s.path, err)
+	}
+	s.noteLogLocked()
+	return nil
+}
+
 func commit(ctx context.Context, db *sql.DB, change *Change) error {
-	tx, err := db.BeginTx(ctx, nil)
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close() //nolint:errcheck // it only returns to the pool
+	// The statements heed ctx. If the transaction did, database/sql would close its connection, which may be the last.
+	tx, err := conn.BeginTx(context.WithoutCancel(ctx), nil)
 	if err != nil {
 		return err
 	}

@@ -1,18 +1,29 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 
 	"github.com/mattn/go-sqlite3"
 )
 
-// Damage returns what has shown the database to be corrupt, or nil. Until a
-// Rebuild, every Commit fails, and reads give what they still can.
+// Damage returns what has shown the database to be corrupt or gone, or nil. Until a
+// Rebuild, every Commit fails, and reads give what they still can. It is not to be
+// called from a function that a read visits rows with.
 func (s *Store) Damage() error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.damageLocked()
+}
+
+func (s *Store) damageLocked() error {
+	// SQLite would carry on, in a file that nobody will open again.
+	if hasMoved(s.path, s.file) {
+		_ = s.noteDamage(errors.New("the file was removed or replaced while in use"))
+	} else if log := s.log.Load(); log != nil && hasMoved(s.path+walSuffix, *log) {
+		_ = s.noteDamage(errors.New("its write-ahead log was removed or replaced while in use"))
+	}
 	if damage := s.damage.Load(); damage != nil {
 		return *damage
 	}
@@ -33,22 +44,13 @@ func (s *Store) watch(err error) error {
 	return err
 }
 
-// write runs something that changes the database, unless that is damaged.
-func (s *Store) write(run func(*sql.DB) error) error {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	// SQLite would carry on, in a file that nobody will open again.
-	if now, err := os.Stat(s.path); s.file != nil && (errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, s.file)) {
-		_ = s.noteDamage(errors.New("the file was removed or replaced while in use"))
+// noteLogLocked is for after a connection has been used. The pool then keeps one open, so SQLite keeps the log.
+func (s *Store) noteLogLocked() {
+	if s.file != nil && s.log.Load() == nil {
+		if log, err := os.Stat(s.path + walSuffix); err == nil {
+			s.log.CompareAndSwap(nil, &log)
+		}
 	}
-	err := s.Damage()
-	if err == nil {
-		err = s.watch(run(s.db))
-	}
-	if err != nil {
-		return fmt.Errorf("write to %s: %w", s.path, err)
-	}
-	return nil
 }
 
 func isCorrupt(err error) bool {

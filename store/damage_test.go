@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"testing"
+	"time"
 )
 
 func TestRowThatCannotBeScannedIsDamageAndLeftOut(t *testing.T) {
@@ -47,4 +48,19 @@ func TestCallerThatHangsUpIsNoDamage(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || s.Damage() != nil {
 		t.Errorf("the read gave %v, and damage = %v", err, s.Damage())
 	}
+}
+
+// If the only connection went with the commit, SQLite would remove the log.
+func TestCommitThatIsCancelledIsNoDamage(t *testing.T) {
+	s := open(t, t.TempDir())
+	change := Change{Entries: []Entry{ban("A", "192.0.2.1")}}
+	check(t, s.Commit(t.Context(), change))
+	ctx, cancel := context.WithCancel(t.Context())
+	if err := s.Commit(ctx, Change{ClearTables: []string{"A", "B"}, Pause: func() {
+		cancel()
+		time.Sleep(10 * time.Millisecond) // database/sql reacts in a goroutine of its own
+	}}); !errors.Is(err, context.Canceled) {
+		t.Errorf("the commit gave %v", err)
+	}
+	check(t, s.Commit(t.Context(), change))
 }

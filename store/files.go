@@ -29,6 +29,12 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// hasMoved reports whether a path has ceased to name a file, which is nil if it is not known.
+func hasMoved(path string, file fs.FileInfo) bool {
+	now, err := os.Stat(path)
+	return file != nil && (errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, file))
+}
+
 // flush puts a file or a directory on disk. It is not for a database that is
 // open: closing any descriptor of a file drops the locks that SQLite has on it.
 func flush(path string) error {

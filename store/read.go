@@ -21,7 +21,9 @@ func (s *Store) read(ctx context.Context, run func(*sql.DB) error) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	err := run(s.db)
-	if lacksSharedMemory(err) { // so that bans come back on a full disk
+	if err == nil {
+		s.noteLogLocked()
+	} else if lacksSharedMemory(err) { // so that bans come back on a full disk
 		db := connect(s.path, alone)
 		err = errors.Join(run(db), db.Close())
 	}

@@ -53,6 +53,7 @@ func (s *Store) Rebuild(ctx context.Context, fill func(commit func(Change) error
 	_ = s.db.Close()            // only now: SQLite leaves the log of a file that has moved alone
 	s.file, _ = os.Stat(s.path) // without it, a removal goes unnoticed
 	s.db = connect(s.path, durable)
+	s.log.Store(nil)
 	s.damage.Store(nil)
 	return rebuilt, nil
 }

@@ -30,6 +30,7 @@ type Store struct {
 	db   *sql.DB
 	file fs.FileInfo // the one that db has open
 
+	log    atomic.Pointer[fs.FileInfo] // its write-ahead log, once a connection has that open
 	damage atomic.Pointer[error]
 }
 
@@ -102,10 +103,11 @@ func (s *Store) open(ctx context.Context) (err error) {
 		_ = file.Close() // nothing was written, and SQLite reports any trouble
 	}
 	s.db = connect(s.path, durable)
-	if s.file, err = os.Stat(s.path); err != nil {
+	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	return s.migrate(ctx)
+	s.file, err = os.Stat(s.path) // only now: on an overlay, opening a file to write may change its identity
+	return err
 }
 
 // Path returns the database file's absolute path.

@@ -91,3 +91,21 @@ func TestLastSnapshotMendsTheDamageThatItMeets(t *testing.T) {
 		t.Errorf("state = %q, want the ban", m.state())
 	}
 }
+
+func TestLossOfAFileIsMendedThoughNothingWaitsToBeWritten(t *testing.T) {
+	for _, suffix := range []string{"", "-wal"} {
+		t.Run("stickler.db"+suffix, func(t *testing.T) {
+			m := newMember(t, "a")
+			m.banByRule("192.0.2.1", "saved", time.Hour)
+			m.snapshot()
+			m.must(os.Remove(m.db.Path() + suffix))
+			m.snapshot()
+			if m.Storage().Recovery == nil {
+				t.Error("the loss went unnoticed")
+			}
+			if m.crash(); m.proxy.Banned() != 1 {
+				t.Errorf("state = %q, want the ban", m.state())
+			}
+		})
+	}
+}
