@@ -1,9 +1,7 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +14,8 @@ import (
 // Restore checks a backup and makes it a data directory's database. It returns where
 // the former one is kept, if there was one. It fails if a process has the directory.
 func Restore(ctx context.Context, dir, file string) (keptAs string, err error) {
-	if err := checkHeader(file); err != nil {
+	log, err := inspect(file)
+	if err != nil {
 		return "", err
 	}
 	s, err := takeOver(dir)
@@ -27,8 +26,8 @@ func Restore(ctx context.Context, dir, file string) (keptAs string, err error) {
 	defer s.remove(draftName + "*")
 	draft := s.draft()
 	err = errors.Join(s.adopt(s.lock), s.copyIn(file, draft.path))
-	if err == nil && exists(file+walSuffix) { // a database that was kept aside has its latest changes there
-		err = s.copyIn(file+walSuffix, draft.path+walSuffix)
+	if err == nil && log != "" {
+		err = s.copyIn(log, draft.path+walSuffix)
 	}
 	if err != nil {
 		return "", fmt.Errorf("copy %s: %w", file, err)
@@ -46,26 +45,26 @@ func Restore(ctx context.Context, dir, file string) (keptAs string, err error) {
 	return s.exchange(draft.path, "replaced")
 }
 
-// checkHeader tells apart faults that SQLite gives one name, or none.
-func checkHeader(path string) error {
-	file, err := os.Open(path)
+// inspect tells apart faults that SQLite gives one name, or none. It returns the path of the
+// file's write-ahead log, if it has one: a database that was kept aside has its latest changes there.
+func inspect(path string) (log string, err error) {
+	h, err := readHeader(path)
 	if err != nil {
-		return err
+		return "", err
+	} else if !h.isSQLite() {
+		return "", fmt.Errorf("%s is not a database", path)
 	}
-	defer file.Close() //nolint:errcheck // only read
-	var header [100]byte
-	if _, err := file.ReadAt(header[:], 0); err != nil && !errors.Is(err, io.EOF) {
-		return err
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", err
 	}
-	if !bytes.HasPrefix(header[:], []byte("SQLite format 3\x00")) {
-		return fmt.Errorf("%s is not a database", path)
+	if log = target + walSuffix; !h.neverHadLog() && sizeOf(log) != 0 {
+		return log, nil // an interrupted checkpoint leaves the last pages there, so the size says nothing
 	}
-	pageSize, pages := int64(binary.BigEndian.Uint16(header[16:])), int64(binary.BigEndian.Uint32(header[28:]))
-	// An interrupted checkpoint leaves the last pages in the log.
-	if size, want := sizeOf(path), max(pages*pageSize, 512); size < want && sizeOf(path+walSuffix) == 0 {
-		return fmt.Errorf("%s is truncated: it has %d bytes of %d", path, size, want)
+	if size := sizeOf(path); size < h.size() {
+		return "", fmt.Errorf("%s is truncated: it has %d bytes of %d", path, size, h.size())
 	}
-	return nil
+	return "", nil
 }
 
 // verify reads the whole database.

@@ -89,9 +89,14 @@ func lockDirectory(dir string) (lock *os.File, err error) {
 // open looks without writing first. A connection that may write deletes the log
 // as it closes, even that of a database which it has failed to read.
 func (s *Store) open(ctx context.Context) (err error) {
-	if sizeOf(s.path) == 0 && sizeOf(s.path+walSuffix) > 0 {
-		s.db = connect(s.path, empty) // even a reader would delete this log
-		return s.noteDamage(errors.New("the file is empty or missing, though its write-ahead log is not"))
+	if sizeOf(s.path+walSuffix) > 0 {
+		if sizeOf(s.path) == 0 {
+			s.db = connect(s.path, empty) // even a reader would delete this log
+			return s.noteDamage(errors.New("the file is empty or missing, though its write-ahead log is not"))
+		}
+		if h, err := readHeader(s.path); err == nil && h.neverHadLog() {
+			return errors.New("it is a backup, and the write-ahead log beside it is another database's; move " + databaseName + walSuffix + " away")
+		}
 	}
 	s.db = connect(s.path, readOnly)
 	if _, err := s.checkFormat(ctx); s.Damage() != nil || errors.Is(err, errNewer) {
