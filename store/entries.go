@@ -3,8 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -47,13 +45,6 @@ func (w *writer) writeEntries(ctx context.Context, change *Change) {
 	}
 }
 
-func timeOf(column int64) time.Time { return time.UnixMilli(column).UTC() }
-
-// endColumn is NULL for the zero time, which stands for never.
-func endColumn(end time.Time) sql.NullInt64 {
-	return sql.NullInt64{Int64: end.UnixMilli(), Valid: !end.IsZero()}
-}
-
 // inKeyOrder returns an order in which a large write visits each page of the
 // table once. Writes to one key keep their order.
 func inKeyOrder(entries []Entry) []int {
@@ -77,20 +68,4 @@ func (s *Store) Entries(ctx context.Context, visit func(*Entry)) error {
 		visit(&e)
 		return nil
 	}, "SELECT table_name, key, gpc0, source, reason, since, last_seen, ends, sliding, length, refused FROM entries", "table_name DESC, key DESC")
-}
-
-func (w *writer) writeKeySalt(ctx context.Context, salt *[16]byte) {
-	if salt != nil {
-		w.exec(ctx, "UPDATE key_salt SET salt = ?", salt[:])
-	}
-}
-
-// KeySalt returns the salt that this database's string keys are made with.
-func (s *Store) KeySalt(ctx context.Context) (salt [16]byte, err error) {
-	saved, err := scalar[[]byte](ctx, s, "SELECT salt FROM key_salt")
-	if err == nil && len(saved) != len(salt) {
-		err = s.describeRead(s.noteDamage(fmt.Errorf("the salt of string keys has %d bytes", len(saved))))
-	}
-	copy(salt[:], saved)
-	return salt, err
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 )
 
 // read waits for its turn among the reads, and then runs one.
@@ -71,27 +70,6 @@ func (s *Store) describeRead(err error) error {
 		return fmt.Errorf("read %s: %w", s.path, err)
 	}
 	return nil
-}
-
-// row holds columns of a STRICT table, whose types are therefore known.
-type row []driver.Value
-
-func (r row) text(column int) string {
-	text, _ := r[column].(string)
-	return text
-}
-
-func (r row) number(column int) int64 {
-	number, _ := r[column].(int64)
-	return number
-}
-
-// end undoes endColumn.
-func (r row) end(column int) time.Time {
-	if r[column] == nil {
-		return time.Time{}
-	}
-	return timeOf(r.number(column))
 }
 
 // queryMany is query for a million rows. It reads them from the driver, because Scan would double the time.

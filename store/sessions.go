@@ -28,7 +28,7 @@ func (s *Store) Sessions(ctx context.Context) ([]Session, error) {
 	return collect(ctx, s, func(rows *sql.Rows, session *Session) error {
 		var ends int64
 		err := rows.Scan(&session.Digest, &session.Role, &ends)
-		session.End = time.UnixMilli(ends)
+		session.End = timeOf(ends)
 		return err
 	}, "SELECT digest, role, ends FROM sessions")
 }

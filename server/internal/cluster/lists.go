@@ -2,13 +2,11 @@ package cluster
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -23,48 +21,7 @@ const (
 	listLabel, versionLabel = "list", "version"
 	transferTimeout         = 2 * time.Minute
 	longestListRetry        = time.Minute
-	maxContentBytes         = 2 << 30
 )
-
-// run is the entries of a list that differ only in their ranges.
-type run struct {
-	Listing
-	Prefixes []netip.Prefix `json:"prefixes"`
-}
-
-func encodeEntries(l proxy.List, offset time.Duration) []byte {
-	runs, places := []run{}, map[Listing]int{}
-	for e := range l.Within(netip.Prefix{}) {
-		shared := Listing{Reason: e.Reason, Since: TimeOf(e.Since).add(-offset), End: TimeOf(e.End).add(-offset)}
-		i, known := places[shared]
-		if !known {
-			i, places[shared], runs = len(runs), len(runs), append(runs, run{Listing: shared})
-		}
-		runs[i].Prefixes = append(runs[i].Prefixes, e.Prefix)
-	}
-	var content bytes.Buffer
-	zipped, _ := gzip.NewWriterLevel(&content, gzip.BestSpeed) // none of these fails in memory
-	_ = json.NewEncoder(zipped).Encode(runs)
-	_ = zipped.Close()
-	return content.Bytes()
-}
-
-func decodeEntries(content []byte, offset time.Duration) (entries []proxy.ListEntry, err error) {
-	var runs []run
-	unzipped, err := gzip.NewReader(bytes.NewReader(content))
-	if err == nil {
-		err = json.NewDecoder(io.LimitReader(unzipped, maxContentBytes)).Decode(&runs)
-	}
-	for _, r := range runs {
-		for _, prefix := range r.Prefixes {
-			if prefix.Bits() <= 0 {
-				return nil, fmt.Errorf("%q is no entry of a list", prefix)
-			}
-			entries = append(entries, proxy.ListEntry{Prefix: prefix.Masked(), Reason: r.Reason, Since: r.Since.add(offset).Std(), End: r.End.add(offset).Std()})
-		}
-	}
-	return entries, err
-}
 
 func (s *session) openContents(ctx context.Context, replicas int) (err error) {
 	if s.contents, err = s.js.ObjectStore(ctx, s.streamName()); errors.Is(err, jetstream.ErrBucketNotFound) {

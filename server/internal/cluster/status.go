@@ -80,17 +80,6 @@ func (n *Node) goLive() {
 	}
 }
 
-func (n *Node) heartbeat() heartbeat {
-	d, now := n.replica.Describe(), n.present()
-	_, changes, _ := n.changes.progress()
-	_, lists, _ := n.lists.progress()
-	return heartbeat{
-		Description: d, Node: n.options.Node, Version: n.version, State: now.state, ClockOffsetMs: n.Offset().Milliseconds(),
-		Backlog: changes + lists + d.Changed + n.doubts.len(), Lag: now.lag + now.unaudited + d.Pending,
-		Busy: lists > 0 && now.unsent == nil || d.Pending > len(now.unloaded), Missing: now.missing,
-	}
-}
-
 // Status describes the cluster as this node sees it.
 func (n *Node) Status() *api.Cluster {
 	if n == nil {
@@ -113,21 +102,6 @@ func (n *Node) Status() *api.Cluster {
 		model.Server = &now.server
 	}
 	return model
-}
-
-func (all *peers) models() (nodes []api.ClusterNode) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for _, p := range all.byName {
-		model := p.last.model(p.heard)
-		if time.Since(p.heard) > silentAfter {
-			model.State = api.NodeSilent
-		} else {
-			model.Differences = append(model.Differences, p.differences...)
-		}
-		nodes = append(nodes, model)
-	}
-	return nodes
 }
 
 // Owes reports whether an operator's change on this node may still have to reach the stream.

@@ -81,7 +81,7 @@ func New(ctx context.Context, p *proxy.Proxy, db *store.Store, allowed []netip.P
 	if err := c.restore(ctx, allowed); err != nil || node == nil {
 		return c, err
 	}
-	return c, c.join(ctx, node, membership, c.salt)
+	return c, c.join(ctx, node, membership)
 }
 
 // SaveSessions writes sessions as a store.Change does.

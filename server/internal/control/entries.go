@@ -100,7 +100,7 @@ func (c *Controller) applyPresetsLocked(ctx context.Context, table *proxy.Table,
 		}
 	}
 	dormant := c.dormant.removals(table.Name(), proxy.Filter{Keys: unbanned})
-	change := store.Change{Entries: append(toRows(table, records), dormant...)}
+	change := store.Change{Entries: append(entryRows(table, records), dormant...)}
 	shared, err := c.replica.begin(ctx, &change, func() []cluster.Record { return presetMarks(table, records) })
 	if err != nil {
 		return false, err
@@ -178,7 +178,7 @@ func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy
 	if filter.Range == "" && filter.Keys == nil && (filter.Flagged == nil || *filter.Flagged) {
 		change.ClearTables = []string{table.Name()}
 	} else {
-		change.Entries = append(toRows(table, removals), dormant...)
+		change.Entries = append(entryRows(table, removals), dormant...)
 	}
 	shared, err := c.replica.begin(ctx, &change, func() []cluster.Record { return clearMarks(table, filter) })
 	if err != nil {
@@ -241,15 +241,4 @@ func (c *Controller) changeEntriesLocked(
 	}
 	c.announceLocked(ctx, events)
 	return err == nil, nil
-}
-
-func toRows(table *proxy.Table, records []proxy.Record) []store.Entry {
-	rows, name := make([]store.Entry, len(records)), table.Name()
-	for i, r := range records {
-		rows[i] = store.Entry{
-			Table: name, Key: r.Key, GPC0: r.GPC0, Source: r.Source, Reason: r.Reason,
-			Since: r.Since, LastSeen: r.LastSeen, End: r.End, Sliding: r.Sliding, Length: r.Length, Refused: r.Refused,
-		}
-	}
-	return rows
 }

@@ -120,34 +120,3 @@ func (c *Controller) readList(old proxy.List, in Import) (proxy.List, *api.Impor
 	}
 	return next, report, nil
 }
-
-// stage saves a list's entries under a new version, in short transactions between which other changes go on.
-func (c *Controller) stage(ctx context.Context, l proxy.List) (version int64, err error) {
-	c.importer.report(l.Name(), "saving", 0, l.Len())
-	for more := true; more; { // or else imports could fill the disk faster than it is cleared
-		more = c.collectGarbage(ctx)
-	}
-	c.mu.Lock()
-	version = c.newVersionLocked()
-	c.mu.Unlock()
-	batch, done := make([]proxy.ListEntry, 0, min(listBatch, l.Len())), 0
-	flush := func() {
-		c.importer.report(l.Name(), "saving", done, l.Len())
-		change := store.Change{Listed: listRows(version, batch)}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if err = ctx.Err(); err == nil {
-			err = c.commitOrRefuseLocked(ctx, change)
-		}
-		batch, done = batch[:0], done+len(batch)
-	}
-	for e := range l.Within(netip.Prefix{}) {
-		if batch = append(batch, e); len(batch) == listBatch {
-			if flush(); err != nil {
-				return version, err
-			}
-		}
-	}
-	flush()
-	return version, err
-}

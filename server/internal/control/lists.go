@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -174,11 +173,6 @@ func (c *Controller) roomFor(name string) int {
 
 var errListsFull = Errorf(Conflict, "", "the lists would have more than %d entries in all; delete some, or use wider ranges", maxListEntries)
 
-func (c *Controller) newVersionLocked() int64 {
-	c.lists.lastVersion++
-	return c.lists.lastVersion
-}
-
 // saveListLocked commits a list together with a change of its entries, puts it in force and announces it.
 func (c *Controller) saveListLocked(ctx context.Context, l list, change store.Change, events ...api.Event) error {
 	change.Lists = []store.List{l.saved}
@@ -202,65 +196,4 @@ func (c *Controller) DeleteList(ctx context.Context, name string) error {
 	}
 	l.saved.Version = 0
 	return c.saveListLocked(ctx, l, store.Change{}, l.event("deleted"))
-}
-
-func listRows(version int64, entries []proxy.ListEntry) []store.ListEntry {
-	rows := make([]store.ListEntry, len(entries))
-	for i, e := range entries {
-		rows[i] = store.ListEntry{Version: version, Prefix: proxy.FormatRange(e.Prefix), Reason: e.Reason, Since: e.Since, End: e.End}
-	}
-	return rows
-}
-
-// restoreLists puts the saved lists in force, and one of the ranges that are always allowed.
-func (c *Controller) restoreLists(ctx context.Context, allowed []netip.Prefix) error {
-	saved, err := c.db.Lists(ctx)
-	if c.tolerate(partLists, err) != nil {
-		return err
-	}
-	if c.lists.garbage, err = c.db.ListVersions(ctx); err != nil && c.db.Damage() == nil {
-		return err
-	}
-	c.lists.lastVersion = slices.Max(append([]int64{0}, c.lists.garbage...))
-	for _, s := range saved {
-		start, builder := time.Now(), proxy.NewList(s.Name, s.Allow).Rebuild()
-		err := c.db.ListEntries(ctx, s.Version, func(e store.ListEntry) error {
-			prefix, err := proxy.ParseRange(e.Prefix)
-			if err == nil {
-				builder.Add(proxy.ListEntry{Prefix: prefix, Reason: e.Reason, Since: e.Since, End: e.End})
-			}
-			return err
-		})
-		if c.tolerate("list "+s.Name, err) != nil {
-			return err
-		} else if err != nil { // a subscription then fetches it again
-			s.Subscription.ETag, s.Subscription.LastModified, s.Subscription.Fetched = "", "", time.UnixMilli(0)
-		}
-		c.lists.lastVersion = max(c.lists.lastVersion, s.Version)
-		c.lists.garbage = slices.DeleteFunc(c.lists.garbage, func(version int64) bool { return version == s.Version })
-		c.putListLocked(list{List: builder.List(), saved: s, nextFetch: s.Subscription.Fetched.Add(s.Subscription.Interval)})
-		c.log.Info("list restored", "list", s.Name, "count", builder.List().Len(), "took", time.Since(start).Round(time.Millisecond))
-	}
-	if len(allowed) > 0 {
-		builder, now := proxy.NewList(flagList, true).Rebuild(), present()
-		for _, prefix := range allowed {
-			builder.Add(proxy.ListEntry{Prefix: prefix, Reason: "--allow", Since: now})
-		}
-		c.putListLocked(list{List: builder.List(), saved: store.List{Updated: now}})
-	}
-	return nil
-}
-
-// collectGarbage removes one batch of entries that no list has, and reports whether it left more.
-func (c *Controller) collectGarbage(ctx context.Context) (more bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.lists.garbage) == 0 {
-		return false
-	}
-	done, err := c.db.DropListEntries(ctx, c.lists.garbage[0], listBatch)
-	if done && err == nil {
-		c.lists.garbage = c.lists.garbage[1:]
-	}
-	return err == nil && len(c.lists.garbage) > 0
 }

@@ -2,7 +2,6 @@ package control
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -120,22 +119,4 @@ func policySetting(table *proxy.Table) setting {
 			return value, func() { table.SetBanPolicy(p) }, err
 		},
 	}
-}
-
-func offenceRows(table *proxy.Table, offences []proxy.Offence) (rows []store.Offence) {
-	for _, o := range offences {
-		rows = append(rows, store.Offence{Table: table.Name(), Key: o.Key, Count: o.Count, End: o.End})
-	}
-	return rows
-}
-
-// restoreOffences returns a removal for each offence that no table has a place for.
-func (c *Controller) restoreOffences(ctx context.Context) (stale []store.Offence, err error) {
-	tables := c.tablesByName()
-	err = c.db.Offences(ctx, func(o store.Offence) {
-		if table := tables[o.Table]; table == nil || !table.RestoreOffence(proxy.Offence{Key: o.Key, Count: o.Count, End: o.End}) {
-			stale = append(stale, store.Offence{Table: o.Table, Key: o.Key})
-		}
-	})
-	return stale, err
 }

@@ -85,7 +85,7 @@ func (c *Controller) rebuildLocked(ctx context.Context, cause error) error {
 		for _, table := range c.proxy.Tables() {
 			flagged[table], _ = table.Records(proxy.Filter{Flagged: new(true)}) // the filter is valid
 			offences[table] = allOffences(table)
-			if err := commit(store.Change{Entries: toRows(table, flagged[table]), Offences: offenceRows(table, offences[table])}); err != nil {
+			if err := commit(store.Change{Entries: entryRows(table, flagged[table]), Offences: offenceRows(table, offences[table])}); err != nil {
 				return err
 			}
 		}
@@ -142,15 +142,6 @@ func (c *Controller) settingsLocked() store.Change {
 	return change
 }
 
-func allOffences(table *proxy.Table) (offences []proxy.Offence) {
-	for _, key := range table.Shared().Keys() {
-		if o := table.Shared().Offence(key); o.Count > 0 {
-			offences = append(offences, o)
-		}
-	}
-	return offences
-}
-
 // salvageDormant reads what it can of the entries that memory knows only by their keys.
 func (c *Controller) salvageDormant(ctx context.Context) (entries []store.Entry) {
 	if len(c.dormant.counts(time.Now())) > 0 {
@@ -184,14 +175,6 @@ func (c *Controller) copyListsLocked(commit func(store.Change) error) error {
 	return nil
 }
 
-// checkStagedLocked refuses a version whose entries went to a database that has since been replaced.
-func (c *Controller) checkStagedLocked(version int64) error {
-	if version != 0 && version <= c.lists.lastVoid {
-		return Errorf(Unavailable, "", "nothing was changed, because the database was replaced during the import; try again")
-	}
-	return nil
-}
-
 func describeLoss(r *api.Recovery) string {
 	if len(r.Lost) == 0 {
 		return "nothing"
@@ -211,4 +194,13 @@ func (c *Controller) RecoveryWarning() (warning string, found bool) {
 	}
 	_, err := os.Stat(r.KeptAs)
 	return warning + "; move " + r.KeptAs + " away to end this warning", err == nil
+}
+
+func allOffences(table *proxy.Table) (offences []proxy.Offence) {
+	for _, key := range table.Shared().Keys() {
+		if o := table.Shared().Offence(key); o.Count > 0 {
+			offences = append(offences, o)
+		}
+	}
+	return offences
 }

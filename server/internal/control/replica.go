@@ -59,9 +59,9 @@ func (r *replica) unlock() {
 }
 
 // join makes a Controller, whose state has been restored, a node's replica.
-func (c *Controller) join(ctx context.Context, node *cluster.Node, saved store.Membership, salt [16]byte) error {
+func (c *Controller) join(ctx context.Context, node *cluster.Node, saved store.Membership) error {
 	r := &replica{
-		c: c, node: node, savedMembership: saved, savedSalt: salt, salt: cluster.Salt{Value: salt},
+		c: c, node: node, savedMembership: saved, savedSalt: c.salt, salt: cluster.Salt{Value: c.salt},
 		ledger: cluster.NewLedger(node.Name()), pending: map[cluster.ID]received{}, arrived: make(chan struct{}, 1),
 	}
 	if saved.Cluster == node.Cluster() {
@@ -156,15 +156,6 @@ func (d draft) finish(ctx context.Context, saved bool, apply func()) {
 	if saved && overtaken {
 		_ = r.saveLocked(ctx) // the next snapshot tries again
 	}
-}
-
-func markRows(marks []cluster.Record) []store.Mark {
-	rows := make([]store.Mark, len(marks))
-	for i := range marks {
-		rows[i].ID = marks[i].String()
-		rows[i].JSON, _ = json.Marshal(&marks[i]) // a Record holds nothing that cannot be encoded
-	}
-	return rows
 }
 
 // run commits and applies what other nodes have done to settings and listings, until ctx ends.

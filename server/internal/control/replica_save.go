@@ -40,7 +40,7 @@ func (r *replica) saveLocked(ctx context.Context) error {
 	var saved []func()
 	for _, table := range r.c.proxy.Tables() {
 		records, offences := table.Unsaved(math.MaxInt), table.UnsavedOffences(math.MaxInt)
-		change.Entries, change.Offences = append(change.Entries, toRows(table, records)...), append(change.Offences, offenceRows(table, offences)...)
+		change.Entries, change.Offences = append(change.Entries, entryRows(table, records)...), append(change.Offences, offenceRows(table, offences)...)
 		saved = append(saved, func() { table.MarkSaved(records) }, func() { table.MarkOffencesSaved(offences) })
 	}
 	if err := r.c.commitLocked(ctx, change); err != nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"stickler/proxy"
@@ -110,10 +111,7 @@ func (c *Controller) restoreEntries(ctx context.Context, wanted func(*store.Entr
 		if !wanted(e) {
 			return
 		}
-		record := proxy.Record{
-			Key: e.Key, GPC0: e.GPC0, Source: e.Source, Reason: e.Reason,
-			Since: e.Since, LastSeen: e.LastSeen, End: e.End, Sliding: e.Sliding, Length: e.Length, Refused: e.Refused,
-		}
+		record := recordOf(e)
 		if hasEnded(e.End, start) {
 			ended = append(ended, store.Entry{Table: e.Table, Key: e.Key})
 			if table := tables[e.Table]; table == nil || table.Bans(e.GPC0) {
@@ -140,3 +138,53 @@ func (c *Controller) restoreEntries(ctx context.Context, wanted func(*store.Entr
 }
 
 func hasEnded(end, now time.Time) bool { return !end.IsZero() && !end.After(now) }
+
+// restoreLists puts the saved lists in force, and one of the ranges that are always allowed.
+func (c *Controller) restoreLists(ctx context.Context, allowed []netip.Prefix) error {
+	saved, err := c.db.Lists(ctx)
+	if c.tolerate(partLists, err) != nil {
+		return err
+	}
+	if c.lists.garbage, err = c.db.ListVersions(ctx); err != nil && c.db.Damage() == nil {
+		return err
+	}
+	c.lists.lastVersion = slices.Max(append([]int64{0}, c.lists.garbage...))
+	for _, s := range saved {
+		start, builder := time.Now(), proxy.NewList(s.Name, s.Allow).Rebuild()
+		err := c.db.ListEntries(ctx, s.Version, func(e store.ListEntry) error {
+			prefix, err := proxy.ParseRange(e.Prefix)
+			if err == nil {
+				builder.Add(proxy.ListEntry{Prefix: prefix, Reason: e.Reason, Since: e.Since, End: e.End})
+			}
+			return err
+		})
+		if c.tolerate("list "+s.Name, err) != nil {
+			return err
+		} else if err != nil { // a subscription then fetches it again
+			s.Subscription.ETag, s.Subscription.LastModified, s.Subscription.Fetched = "", "", time.UnixMilli(0)
+		}
+		c.lists.lastVersion = max(c.lists.lastVersion, s.Version)
+		c.lists.garbage = slices.DeleteFunc(c.lists.garbage, func(version int64) bool { return version == s.Version })
+		c.putListLocked(list{List: builder.List(), saved: s, nextFetch: s.Subscription.Fetched.Add(s.Subscription.Interval)})
+		c.log.Info("list restored", "list", s.Name, "count", builder.List().Len(), "took", time.Since(start).Round(time.Millisecond))
+	}
+	if len(allowed) > 0 {
+		builder, now := proxy.NewList(flagList, true).Rebuild(), present()
+		for _, prefix := range allowed {
+			builder.Add(proxy.ListEntry{Prefix: prefix, Reason: "--allow", Since: now})
+		}
+		c.putListLocked(list{List: builder.List(), saved: store.List{Updated: now}})
+	}
+	return nil
+}
+
+// restoreOffences returns a removal for each offence that no table has a place for.
+func (c *Controller) restoreOffences(ctx context.Context) (stale []store.Offence, err error) {
+	tables := c.tablesByName()
+	err = c.db.Offences(ctx, func(o store.Offence) {
+		if table := tables[o.Table]; table == nil || !table.RestoreOffence(proxy.Offence{Key: o.Key, Count: o.Count, End: o.End}) {
+			stale = append(stale, store.Offence{Table: o.Table, Key: o.Key})
+		}
+	})
+	return stale, err
+}

@@ -142,7 +142,7 @@ func (c *Controller) writeRecordsLocked(ctx context.Context, table *proxy.Table,
 	if len(records)+len(offences) == 0 {
 		return 0, nil
 	}
-	if err := c.commitLocked(ctx, store.Change{Entries: toRows(table, records), Offences: offenceRows(table, offences), Pause: pause}); err != nil {
+	if err := c.commitLocked(ctx, store.Change{Entries: entryRows(table, records), Offences: offenceRows(table, offences), Pause: pause}); err != nil {
 		return 0, err
 	}
 	for some := range slices.Chunk(records, 64) {

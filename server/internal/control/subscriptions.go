@@ -23,6 +23,8 @@ const (
 	defaultInterval = "1h"
 	// retryInterval is how soon a failed fetch is tried again, if its own interval is longer.
 	retryInterval = 5 * time.Minute
+	// maxDownload is lower than an upload's limit, since a stranger's server chooses the size.
+	maxDownload = blocklist.MaxSize / 4
 
 	subscriptionActor = "subscription"
 )
@@ -220,9 +222,6 @@ func (c *Controller) download(ctx context.Context, s *store.Subscription) (file 
 	}
 	return file, true, err
 }
-
-// maxDownload is lower than an upload's limit, since a stranger's server chooses the size.
-const maxDownload = blocklist.MaxSize / 4
 
 // runSubscriptions fetches the lists that are due, one at a time, until ctx ends.
 func (c *Controller) runSubscriptions(ctx context.Context) {
