@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 
 	"github.com/mattn/go-sqlite3"
 )
@@ -55,8 +56,12 @@ func (s *Store) noteLogLocked() {
 
 func isCorrupt(err error) bool {
 	fault, _ := errors.AsType[sqlite3.Error](err)
-	return fault.Code == sqlite3.ErrCorrupt || fault.Code == sqlite3.ErrNotADB || errors.Is(err, errUnsound)
+	return fault.Code == sqlite3.ErrCorrupt || fault.Code == sqlite3.ErrNotADB || errors.Is(err, errUnsound) ||
+		fault.Code == sqlite3.ErrError && lostName.MatchString(fault.Error())
 }
+
+// lostName matches what SQLite says of a schema that has changed and still parses. It has no code for that.
+var lostName = regexp.MustCompile(`^no such (table|column): | has no column named `)
 
 var errUnsound = errors.New("a row makes no sense")
 

@@ -64,3 +64,20 @@ func TestCommitThatIsCancelledIsNoDamage(t *testing.T) {
 	}
 	check(t, s.Commit(t.Context(), change))
 }
+
+func TestChangedNameOfAColumnIsDamage(t *testing.T) {
+	for name, use := range map[string]func(*Store) error{
+		"read":  func(s *Store) error { return s.Entries(t.Context(), func(*Entry) {}) },
+		"write": func(s *Store) error { return s.Commit(t.Context(), Change{Entries: []Entry{ban("A", "192.0.2.1")}}) },
+	} {
+		dir := t.TempDir()
+		s := open(t, dir)
+		check(t, s.Close())
+		content, err := os.ReadFile(s.Path())
+		check(t, err)
+		check(t, os.WriteFile(s.Path(), bytes.ReplaceAll(content, []byte("last_seen"), []byte("lost_seen")), 0o600))
+		if s = open(t, dir); use(s) == nil || s.Damage() == nil {
+			t.Errorf("a %s gave %v, and damage = %v", name, use(s), s.Damage())
+		}
+	}
+}

@@ -45,6 +45,7 @@ func TestStartOnADamagedDatabaseGetsItsListsFromTheCluster(t *testing.T) {
 	for name, damage := range map[string]string{
 		"list":  "UPDATE list_entries SET prefix = 'rot'",
 		"marks": "UPDATE cluster_marks SET body = 'rot'",
+		"field": `UPDATE cluster_marks SET body = replace(body, '"list":', '"lost":')`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			a, b := newMember(t, "a"), newMember(t, "b")

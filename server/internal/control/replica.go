@@ -72,6 +72,9 @@ func (c *Controller) join(ctx context.Context, node *cluster.Node, saved store.M
 		if err := json.Unmarshal(saved.JSON, &mark); err != nil {
 			return fmt.Errorf("the cluster's mark %q: %w", saved.ID, err)
 		}
+		if mark.Kind == cluster.KindList && mark.List == nil || mark.Kind == cluster.KindListing && mark.Listing == nil {
+			return fmt.Errorf("the cluster's mark %q lacks its %s", saved.ID, mark.Kind)
+		}
 		r.ledger.Put(mark, true)
 		return nil
 	})
