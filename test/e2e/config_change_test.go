@@ -13,9 +13,11 @@ func TestSavedAndShownEndAgreeAfterTheFilesExpiryChanges(t *testing.T) {
 	t.Parallel()
 	s := serveRecipe(t, harness.Recipe{Expire: "30m"})
 	preset(t, s, client, `{"gpc0": 1}`)
+	before := *clientEntry(s).ExpiresAt
 	s.Config = strings.Replace(s.Config, "expire 30m", "expire 1d", 1)
 	s.Restart()
 	promised := clientEntry(s)
+	wantEnd(t, promised, before)
 	s.Stop()
 
 	// The saved end is what the next start goes by to drop a ban.
