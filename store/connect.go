@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"net/url"
 
 	"github.com/mattn/go-sqlite3"
@@ -27,9 +26,10 @@ const (
 // database/sql gives a connection to one goroutine at a time, so SQLite need not lock it.
 const settings = "&_txlock=immediate&_busy_timeout=1000&_mutex=no"
 
-// Without these, the log stays as large as it has ever been, a damaged page may be
-// written on before it is noticed, and on macOS a sync stops at the drive's cache.
-const pragmas = "PRAGMA journal_size_limit = 16777216; PRAGMA cell_size_check = ON; PRAGMA fullfsync = ON"
+const pragmas = "PRAGMA journal_size_limit = 16777216;" + // or the log stays as large as it has ever been
+	"PRAGMA cell_size_check = ON;" + // or a damaged page may be written on before it is noticed
+	"PRAGMA temp_store = MEMORY;" + // or a statement that changes many rows needs a writable /tmp
+	"PRAGMA fullfsync = ON" // or on macOS a sync stops at the drive's cache
 
 // connect returns a pool, which opens the file at its first use.
 func connect(path, way string) *sql.DB {
@@ -55,19 +55,4 @@ func lacksSharedMemory(err error) bool {
 	const open, size = 18, 19 // SQLITE_IOERR_SHMOPEN and SQLITE_IOERR_SHMSIZE
 	fault, _ := errors.AsType[sqlite3.Error](err)
 	return fault.ExtendedCode == sqlite3.ErrIoErr.Extend(open) || fault.ExtendedCode == sqlite3.ErrIoErr.Extend(size)
-}
-
-func isCorrupt(err error) bool {
-	fault, _ := errors.AsType[sqlite3.Error](err)
-	return fault.Code == sqlite3.ErrCorrupt || fault.Code == sqlite3.ErrNotADB || errors.Is(err, errUnsound)
-}
-
-var errUnsound = errors.New("a row makes no sense")
-
-// unsound marks damage within a row, which SQLite has no checksum to find.
-func unsound(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", errUnsound, err)
 }

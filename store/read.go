@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 )
 
 // read waits for its turn among the reads, and then runs one.
@@ -21,14 +20,16 @@ func (s *Store) read(ctx context.Context, run func(*sql.DB) error) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	err := run(s.db)
-	if lacksSharedMemory(err) { // so that bans come back on a full disk
+	if err == nil {
+		s.noteLogLocked()
+	} else if lacksSharedMemory(err) { // so that bans come back on a full disk
 		db := connect(s.path, alone)
 		err = errors.Join(run(db), db.Close())
 	}
 	return s.watch(err)
 }
 
-// query calls scan for each row.
+// query calls scan for each row. The tables are STRICT, so a row that cannot be scanned counts as damage.
 func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query string, args ...any) error {
 	return s.describeRead(s.read(ctx, func(db *sql.DB) error {
 		rows, err := db.QueryContext(ctx, query, args...)
@@ -38,8 +39,30 @@ func (s *Store) query(ctx context.Context, scan func(*sql.Rows) error, query str
 		for err == nil && rows.Next() {
 			err = scan(rows)
 		}
+		if ctx.Err() == nil { // or else that is why Scan has failed
+			err = unsound(err)
+		}
 		return errors.Join(err, rows.Err(), rows.Close())
 	}))
+}
+
+// collect returns a value for each row. With an error, it has those that were read whole.
+func collect[T any](ctx context.Context, s *Store, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error {
+		var value T
+		if err := scan(rows, &value); err != nil {
+			return err
+		}
+		all = append(all, value)
+		return nil
+	}, query, args...)
+	return all, err
+}
+
+// scalar returns the one column of a query's one row, or the zero value if there is no row.
+func scalar[T any](ctx context.Context, s *Store, query string, args ...any) (value T, err error) {
+	err = s.query(ctx, func(rows *sql.Rows) error { return rows.Scan(&value) }, query, args...)
+	return value, err
 }
 
 func (s *Store) describeRead(err error) error {
@@ -47,27 +70,6 @@ func (s *Store) describeRead(err error) error {
 		return fmt.Errorf("read %s: %w", s.path, err)
 	}
 	return nil
-}
-
-// row holds columns of a STRICT table, whose types are therefore known.
-type row []driver.Value
-
-func (r row) text(column int) string {
-	text, _ := r[column].(string)
-	return text
-}
-
-func (r row) number(column int) int64 {
-	number, _ := r[column].(int64)
-	return number
-}
-
-// end undoes endColumn.
-func (r row) end(column int) time.Time {
-	if r[column] == nil {
-		return time.Time{}
-	}
-	return timeOf(r.number(column))
 }
 
 // queryMany is query for a million rows. It reads them from the driver, because Scan would double the time.

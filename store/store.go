@@ -30,6 +30,7 @@ type Store struct {
 	db   *sql.DB
 	file fs.FileInfo // the one that db has open
 
+	log    atomic.Pointer[fs.FileInfo] // its write-ahead log, once a connection has that open
 	damage atomic.Pointer[error]
 }
 
@@ -88,9 +89,14 @@ func lockDirectory(dir string) (lock *os.File, err error) {
 // open looks without writing first. A connection that may write deletes the log
 // as it closes, even that of a database which it has failed to read.
 func (s *Store) open(ctx context.Context) (err error) {
-	if sizeOf(s.path) == 0 && sizeOf(s.path+walSuffix) > 0 {
-		s.db = connect(s.path, empty) // even a reader would delete this log
-		return s.noteDamage(errors.New("the file is empty or missing, though its write-ahead log is not"))
+	if sizeOf(s.path+walSuffix) > 0 {
+		if sizeOf(s.path) == 0 {
+			s.db = connect(s.path, empty) // even a reader would delete this log
+			return s.noteDamage(errors.New("the file is empty or missing, though its write-ahead log is not"))
+		}
+		if h, err := readHeader(s.path); err == nil && h.neverHadLog() {
+			return errors.New("it is a backup, and the write-ahead log beside it is another database's; move " + databaseName + walSuffix + " away")
+		}
 	}
 	s.db = connect(s.path, readOnly)
 	if _, err := s.checkFormat(ctx); s.Damage() != nil || errors.Is(err, errNewer) {
@@ -102,10 +108,11 @@ func (s *Store) open(ctx context.Context) (err error) {
 		_ = file.Close() // nothing was written, and SQLite reports any trouble
 	}
 	s.db = connect(s.path, durable)
-	if s.file, err = os.Stat(s.path); err != nil {
+	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	return s.migrate(ctx)
+	s.file, err = os.Stat(s.path) // only now: on an overlay, opening a file to write may change its identity
+	return err
 }
 
 // Path returns the database file's absolute path.

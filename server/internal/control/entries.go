@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -101,7 +100,7 @@ func (c *Controller) applyPresetsLocked(ctx context.Context, table *proxy.Table,
 		}
 	}
 	dormant := c.dormant.removals(table.Name(), proxy.Filter{Keys: unbanned})
-	change := store.Change{Entries: append(toRows(table, records), dormant...)}
+	change := store.Change{Entries: append(entryRows(table, records), dormant...)}
 	shared, err := c.replica.begin(ctx, &change, func() []cluster.Record { return presetMarks(table, records) })
 	if err != nil {
 		return false, err
@@ -179,7 +178,7 @@ func (c *Controller) Clear(ctx context.Context, table *proxy.Table, filter proxy
 	if filter.Range == "" && filter.Keys == nil && (filter.Flagged == nil || *filter.Flagged) {
 		change.ClearTables = []string{table.Name()}
 	} else {
-		change.Entries = append(toRows(table, removals), dormant...)
+		change.Entries = append(entryRows(table, removals), dormant...)
 	}
 	shared, err := c.replica.begin(ctx, &change, func() []cluster.Record { return clearMarks(table, filter) })
 	if err != nil {
@@ -242,24 +241,4 @@ func (c *Controller) changeEntriesLocked(
 	}
 	c.announceLocked(ctx, events)
 	return err == nil, nil
-}
-
-func toRows(table *proxy.Table, records []proxy.Record) []store.Entry {
-	rows, name := make([]store.Entry, len(records)), table.Name()
-	for i, r := range records {
-		rows[i] = store.Entry{
-			Table: name, Key: r.Key, GPC0: r.GPC0, Source: r.Source, Reason: r.Reason,
-			Since: r.Since, LastSeen: r.LastSeen, End: r.End, Sliding: r.Sliding, Length: r.Length, Refused: r.Refused,
-		}
-	}
-	return rows
-}
-
-// QueryError restates a fault in a proxy.Query in the API's terms.
-func QueryError(err error) error {
-	if fault, ok := errors.AsType[*proxy.QueryError](err); ok {
-		field := map[string]string{"Range": "q", "Keys": "key", "Sort": "sort", "Cursor": "cursor"}[fault.Field]
-		return Errorf(Invalid, field, "%v", fault)
-	}
-	return err
 }

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net/netip"
 	"os"
@@ -49,23 +48,6 @@ func (c *Controller) tolerate(part string, err error) error {
 	return nil
 }
 
-// restoreIdentity reads what must be known before anything is restored. It makes up what is lost.
-func (c *Controller) restoreIdentity(ctx context.Context) (lastSeq int64, membership store.Membership, err error) {
-	if lastSeq, err = c.db.LastSeq(ctx); err != nil {
-		lastSeq = time.Now().UnixMilli() // beyond that of any event that may be salvaged
-	}
-	if err := c.tolerate(partHistory, err); err != nil {
-		return 0, membership, err
-	}
-	if membership, err = c.db.Membership(ctx); c.tolerate(partMarks, err) != nil {
-		return 0, membership, err
-	}
-	if c.salt, err = c.db.KeySalt(ctx); err != nil {
-		c.salt, membership.SaltSince = [16]byte([]byte(rand.Text())), time.Time{}
-	}
-	return lastSeq, membership, c.tolerate(partSalt, err)
-}
-
 // mend replaces a damaged database. After a failure it rests, unless told to hurry, since a try may fill the disk.
 func (c *Controller) mend(ctx context.Context, hurry bool) {
 	if c.db.Damage() == nil {
@@ -103,7 +85,7 @@ func (c *Controller) rebuildLocked(ctx context.Context, cause error) error {
 		for _, table := range c.proxy.Tables() {
 			flagged[table], _ = table.Records(proxy.Filter{Flagged: new(true)}) // the filter is valid
 			offences[table] = allOffences(table)
-			if err := commit(store.Change{Entries: toRows(table, flagged[table]), Offences: offenceRows(table, offences[table])}); err != nil {
+			if err := commit(store.Change{Entries: entryRows(table, flagged[table]), Offences: offenceRows(table, offences[table])}); err != nil {
 				return err
 			}
 		}
@@ -160,15 +142,6 @@ func (c *Controller) settingsLocked() store.Change {
 	return change
 }
 
-func allOffences(table *proxy.Table) (offences []proxy.Offence) {
-	for _, key := range table.Shared().Keys() {
-		if o := table.Shared().Offence(key); o.Count > 0 {
-			offences = append(offences, o)
-		}
-	}
-	return offences
-}
-
 // salvageDormant reads what it can of the entries that memory knows only by their keys.
 func (c *Controller) salvageDormant(ctx context.Context) (entries []store.Entry) {
 	if len(c.dormant.counts(time.Now())) > 0 {
@@ -202,14 +175,6 @@ func (c *Controller) copyListsLocked(commit func(store.Change) error) error {
 	return nil
 }
 
-// checkStagedLocked refuses a version whose entries went to a database that has since been replaced.
-func (c *Controller) checkStagedLocked(version int64) error {
-	if version != 0 && version <= c.lists.lastVoid {
-		return Errorf(Unavailable, "", "nothing was changed, because the database was replaced during the import; try again")
-	}
-	return nil
-}
-
 func describeLoss(r *api.Recovery) string {
 	if len(r.Lost) == 0 {
 		return "nothing"
@@ -229,4 +194,13 @@ func (c *Controller) RecoveryWarning() (warning string, found bool) {
 	}
 	_, err := os.Stat(r.KeptAs)
 	return warning + "; move " + r.KeptAs + " away to end this warning", err == nil
+}
+
+func allOffences(table *proxy.Table) (offences []proxy.Offence) {
+	for _, key := range table.Shared().Keys() {
+		if o := table.Shared().Offence(key); o.Count > 0 {
+			offences = append(offences, o)
+		}
+	}
+	return offences
 }

@@ -45,6 +45,7 @@ func TestStartOnADamagedDatabaseGetsItsListsFromTheCluster(t *testing.T) {
 	for name, damage := range map[string]string{
 		"list":  "UPDATE list_entries SET prefix = 'rot'",
 		"marks": "UPDATE cluster_marks SET body = 'rot'",
+		"field": `UPDATE cluster_marks SET body = replace(body, '"list":', '"lost":')`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			a, b := newMember(t, "a"), newMember(t, "b")
@@ -89,5 +90,23 @@ func TestLastSnapshotMendsTheDamageThatItMeets(t *testing.T) {
 	m.snapshot()
 	if m.crash(); m.proxy.Banned() != 1 {
 		t.Errorf("state = %q, want the ban", m.state())
+	}
+}
+
+func TestLossOfAFileIsMendedThoughNothingWaitsToBeWritten(t *testing.T) {
+	for _, suffix := range []string{"", "-wal"} {
+		t.Run("stickler.db"+suffix, func(t *testing.T) {
+			m := newMember(t, "a")
+			m.banByRule("192.0.2.1", "saved", time.Hour)
+			m.snapshot()
+			m.must(os.Remove(m.db.Path() + suffix))
+			m.snapshot()
+			if m.Storage().Recovery == nil {
+				t.Error("the loss went unnoticed")
+			}
+			if m.crash(); m.proxy.Banned() != 1 {
+				t.Errorf("state = %q, want the ban", m.state())
+			}
+		})
 	}
 }
