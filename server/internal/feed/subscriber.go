@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/netip"
@@ -19,6 +20,8 @@ const (
 	pingInterval = 15 * time.Second
 	pongTimeout  = 45 * time.Second
 	writeTimeout = 10 * time.Second
+	// closeTimeout bounds all of a feed's closing, for which a shutdown waits.
+	closeTimeout = 250 * time.Millisecond
 	// maxInbound bounds a message from a subscriber, which has nothing to say.
 	maxInbound = 1024
 )
@@ -59,35 +62,52 @@ var ErrStalled = errors.New("the subscriber has stalled")
 // leaves or stalls. It closes conn.
 func (h *Hub) Serve(ctx context.Context, conn *websocket.Conn, filter Filter, after int64) error {
 	sending, stop := context.WithCancelCause(ctx)
+	gone := make(chan struct{})
 	var wg sync.WaitGroup
-	wg.Go(func() { stop(readUntilGone(conn)) })
+	wg.Go(func() { stop(readUntilGone(conn)); close(gone) })
 	wg.Go(func() { stop(h.send(sending, conn, filter, after)) })
-	ticker := time.NewTicker(pingInterval)
-	defer ticker.Stop()
-	for sending.Err() == nil {
-		select {
-		case <-ticker.C:
-			if err := conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout)); err != nil {
-				stop(err)
-			}
-		case <-sending.Done():
-		}
-	}
+	wg.Go(func() { stop(ping(sending, conn)) })
+	<-sending.Done()
 	cause := context.Cause(sending)
-	if ctx.Err() != nil {
-		farewell := websocket.FormatCloseMessage(websocket.CloseGoingAway, "shutting down")
-		if errors.Is(cause, ErrSignedOut) {
-			farewell = websocket.FormatCloseMessage(websocket.ClosePolicyViolation, cause.Error())
-		}
-		_ = conn.WriteControl(websocket.CloseMessage, farewell, time.Now().Add(250*time.Millisecond)) // a courtesy
+
+	// A deadline would not do, since closing TLS sets a longer one of its own.
+	defer time.AfterFunc(closeTimeout, func() { cutOff(conn.NetConn()) }).Stop()
+	if ctx.Err() != nil && conn.WriteControl(websocket.CloseMessage, farewell(cause), time.Time{}) == nil {
+		<-gone // or a late pong would draw a reset, which can cost the subscriber the farewell
 	}
-	_ = conn.NetConn().SetDeadline(time.Now()) // or closing TLS would wait on a stalled peer
 	_ = conn.Close()
 	wg.Wait()
 	if timeout, ok := errors.AsType[net.Error](cause); ok && timeout.Timeout() && ctx.Err() == nil {
 		return ErrStalled
 	}
 	return nil
+}
+
+func farewell(cause error) []byte {
+	if errors.Is(cause, ErrSignedOut) {
+		return websocket.FormatCloseMessage(websocket.ClosePolicyViolation, cause.Error())
+	}
+	return websocket.FormatCloseMessage(websocket.CloseGoingAway, "shutting down")
+}
+
+// cutOff closes a connection without writing to it.
+func cutOff(conn net.Conn) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	_ = conn.Close()
+}
+
+func ping(ctx context.Context, conn *websocket.Conn) (err error) {
+	for ticks := time.Tick(pingInterval); err == nil; {
+		select {
+		case <-ticks:
+			err = conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout))
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return err
 }
 
 // readUntilGone makes the library answer pings and notice pongs and closes.

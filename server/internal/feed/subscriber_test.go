@@ -2,6 +2,8 @@ package feed
 
 import (
 	"bufio"
+	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -13,6 +15,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"stickler/api"
+	"stickler/internal/testcert"
 )
 
 type pipeWriter struct {
@@ -26,6 +29,10 @@ func (w pipeWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) { return w.con
 // subscribe connects over a pipe, on which time can be faked. Serve's result arrives on ended.
 func subscribe(t *testing.T, hub *Hub) (client *websocket.Conn, ended chan error) {
 	near, far := net.Pipe()
+	return subscribeOver(t.Context(), t, hub, near, far)
+}
+
+func subscribeOver(ctx context.Context, t *testing.T, hub *Hub, near, far net.Conn) (client *websocket.Conn, ended chan error) {
 	ended, after := make(chan error, 1), hub.Last()
 	go func() {
 		buffer := bufio.NewReadWriter(bufio.NewReader(far), bufio.NewWriter(far))
@@ -35,7 +42,7 @@ func subscribe(t *testing.T, hub *Hub) (client *websocket.Conn, ended chan error
 			conn, err = new(websocket.Upgrader).Upgrade(pipeWriter{httptest.NewRecorder(), far, buffer}, request, nil)
 		}
 		if err == nil {
-			err = hub.Serve(t.Context(), conn, Filter{}, after)
+			err = hub.Serve(ctx, conn, Filter{}, after)
 		}
 		ended <- err
 	}()
@@ -110,5 +117,50 @@ func TestALongMessageEndsTheFeed(t *testing.T) {
 			t.Errorf("the feed ended with %v, want 1009", err)
 		}
 		<-ended
+	})
+}
+
+func TestASubscriberThatReadsNothingHoldsUpNoShutdown(t *testing.T) {
+	cert := testcert.For(t, "pipe")
+	pair, err := tls.X509KeyPair([]byte(cert.CertPEM), []byte(cert.KeyPEM))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, age := range map[string]time.Duration{"when idle": 0, "during a ping": pingInterval + time.Second} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, shutDown := context.WithCancel(t.Context())
+				near, far := net.Pipe()
+				defer near.Close()
+				client, server := tls.Client(near, &tls.Config{InsecureSkipVerify: true}), tls.Server(far, &tls.Config{Certificates: []tls.Certificate{pair}})
+				_, ended := subscribeOver(ctx, t, NewHub(0), client, server)
+				time.Sleep(age)
+				start := time.Now()
+				shutDown()
+				if <-ended; time.Since(start) > closeTimeout {
+					t.Errorf("the feed took %v to end, want at most %v", time.Since(start), closeTimeout)
+				}
+			})
+		})
+	}
+}
+
+func TestTheFeedWaitsForTheAnswerToItsClose(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, signOut := context.WithCancelCause(t.Context())
+		near, far := net.Pipe()
+		client, ended := subscribeOver(ctx, t, NewHub(0), near, far)
+		client.SetCloseHandler(func(code int, _ string) error {
+			synctest.Wait()
+			return client.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""))
+		})
+		start := time.Now()
+		signOut(ErrSignedOut)
+		if _, _, err := client.ReadMessage(); !websocket.IsCloseError(err, websocket.ClosePolicyViolation) {
+			t.Errorf("the feed ended with %v, want 1008 and its answer taken", err)
+		}
+		if err := <-ended; err != nil || time.Since(start) != 0 {
+			t.Errorf("the server ended with %v after %v", err, time.Since(start))
+		}
 	})
 }
