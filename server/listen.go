@@ -37,7 +37,11 @@ func listenAdmin(ctx context.Context, o *Options) (listener net.Listener, url st
 		}
 		secure = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
 	}
-	if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", cmp.Or(o.Admin, DefaultAdmin)); err != nil {
+	network, wanted := "tcp", cmp.Or(o.Admin, DefaultAdmin)
+	if literal, _ := netip.ParseAddrPort(wanted); literal.Addr().Is4() {
+		network = "tcp4" // or 0.0.0.0 would take IPv6 too
+	}
+	if listener, err = new(net.ListenConfig).Listen(ctx, network, wanted); err != nil {
 		return nil, "", fmt.Errorf("cannot open the admin address: %w; choose another with --admin", err)
 	}
 	tcp, _ := listener.Addr().(*net.TCPAddr)

@@ -22,3 +22,14 @@ func TestFailedHandshakesAreLoggedOnceASecond(t *testing.T) {
 		}
 	})
 }
+
+func TestTheIPv4WildcardOpensNoIPv6(t *testing.T) {
+	listener, url, err := listenAdmin(t.Context(), &Options{Admin: "0.0.0.0:0", Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	if address := listener.Addr().String(); !strings.HasPrefix(address, "0.0.0.0:") || !strings.HasPrefix(url, "http://127.0.0.1:") {
+		t.Errorf("it listens on %s and advertises %s, want IPv4 only", address, url)
+	}
+}
