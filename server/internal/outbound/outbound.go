@@ -49,12 +49,12 @@ func NewClient(timeout time.Duration) *http.Client {
 
 func checkRedirect(next *http.Request, before []*http.Request) error {
 	next.Header.Del("Referer") // which would hold the query
-	switch first := before[0]; {
-	case first.Method != http.MethodGet:
+	switch {
+	case before[0].Method != http.MethodGet:
 		return http.ErrUseLastResponse
 	case len(before) > maxRedirects:
 		return fmt.Errorf("more than %d redirects", maxRedirects)
-	case first.URL.Scheme == "https" && next.URL.Scheme != "https":
+	case before[len(before)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
 		return errors.New("a redirect leads from https to plain http")
 	}
 	return nil

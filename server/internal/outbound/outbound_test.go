@@ -29,9 +29,11 @@ func TestRedirectsKeepTheQueryAndTLS(t *testing.T) {
 	defer plain.Close()
 	secure := httptest.NewTLSServer(http.RedirectHandler(plain.URL, http.StatusFound))
 	defer secure.Close()
+	detour := httptest.NewServer(http.RedirectHandler(secure.URL, http.StatusFound))
+	defer detour.Close()
 	client := NewClient(time.Minute)
 	client.Transport = secure.Client().Transport
-	for from, want := range map[string]string{plain.URL: "more than 5 redirects", secure.URL: "from https to plain http"} {
+	for from, want := range map[string]string{plain.URL: "more than 5 redirects", secure.URL: "from https to plain http", detour.URL: "from https to plain http"} {
 		response, err := client.Get(from + "/?key=secret")
 		if response != nil {
 			response.Body.Close()
