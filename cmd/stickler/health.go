@@ -6,24 +6,21 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"stickler/api"
 )
 
 type healthCommand struct {
-	DataDir string `placeholder:"DIR" help:"The server's data directory (default: as for serve)."`
+	DataDir string `placeholder:"DIR" help:"The server's data directory (default: that of a server on this machine)."`
 }
 
-func (c *healthCommand) Run(ctx context.Context) (err error) {
-	if c.DataDir == "" {
-		if c.DataDir, err = defaultDataDir(serveState); err != nil {
-			return err
-		}
-	}
-	_, base := newestServer([]string{c.DataDir}, &url.URL{})
+func (c *healthCommand) Run(ctx context.Context) error {
+	dirs := searchedDirs(c.DataDir)
+	_, base := newestServer(dirs, &url.URL{})
 	if base == "" {
-		return failure{exitUnreachable, fmt.Errorf("no server that you may use runs from %s", c.DataDir)}
+		return failure{exitUnreachable, fmt.Errorf("no server that you may use runs from %s; name its --data-dir", strings.Join(dirs, " or "))}
 	}
 	// The certificate seldom holds the local address, and no token is sent.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}

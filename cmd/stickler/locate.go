@@ -47,16 +47,16 @@ func locate(admin, dataDir string) (base, token string, err error) {
 			return "", "", failure{exitUsage, err}
 		}
 	}
-	dirs := []string{dataDir}
-	if dataDir == "" {
-		own, _ := defaultDataDir(serveState)
-		demo, _ := defaultDataDir(demoState)
-		dirs = []string{own, demo, filepath.Join(systemState, serveState)}
-	}
+	dirs := searchedDirs(dataDir)
 	dir, base := newestServer(dirs, wanted)
-	if strings.Contains(admin, "://") || base == "" && admin != "" {
+	switch {
+	case admin == "":
+	case base == "" || wanted.Scheme == "https":
 		base = wanted.String()
-	} else if admin != "" && strings.HasPrefix(base, "https://") {
+	case strings.HasPrefix(admin, "http://"):
+		_, host, _ := strings.Cut(base, "://")
+		base = "http://" + host // localhost may also be ::1, where another user can have the port
+	case strings.HasPrefix(base, "https://"):
 		base = "https://" + wanted.Host // the certificate is checked against the name that was given
 	}
 	if base == "" && dataDir != "" { // a server at the default address would be another one
@@ -66,7 +66,7 @@ func locate(admin, dataDir string) (base, token string, err error) {
 		return cmp.Or(base, "http://"+server.DefaultAdmin), token, nil
 	}
 	if base == "" {
-		return "", "", failure{exitUnreachable, fmt.Errorf("no server that you may use runs from %s; name its --data-dir, or set STICKLER_ADMIN and STICKLER_TOKEN", strings.Join(slices.Compact(dirs), " or "))}
+		return "", "", failure{exitUnreachable, fmt.Errorf("no server that you may use runs from %s; name its --data-dir, or set STICKLER_ADMIN and STICKLER_TOKEN", strings.Join(dirs, " or "))}
 	}
 	saved, err := []byte(nil), fs.ErrNotExist
 	if dir = cmp.Or(dir, dataDir); dir != "" {
@@ -78,6 +78,23 @@ func locate(admin, dataDir string) (base, token string, err error) {
 		return "", "", failure{exitDenied, fmt.Errorf("read the token: %w; run as the server's user, or set STICKLER_TOKEN", err)}
 	}
 	return base, strings.TrimSpace(string(saved)), nil
+}
+
+// searchedDirs returns where to look for a server on this machine.
+func searchedDirs(dataDir string) []string {
+	if dataDir != "" {
+		return []string{dataDir}
+	}
+	var dirs []string
+	for _, name := range []string{serveState, demoState} {
+		if dir, err := defaultDataDir(name); err == nil {
+			dirs = append(dirs, dir)
+		}
+	}
+	if system := filepath.Join(systemState, serveState); !slices.Contains(dirs, system) {
+		dirs = append(dirs, system)
+	}
+	return dirs
 }
 
 // parseAdmin also takes an address to listen on, since STICKLER_ADMIN serves both ends.
@@ -106,7 +123,7 @@ func newestServer(dirs []string, wanted *url.URL) (dir, base string) {
 		info, statErr := os.Stat(path)
 		text, err := os.ReadFile(path)
 		found := strings.TrimSpace(string(text))
-		if candidate != "" && statErr == nil && err == nil && info.ModTime().After(newest) && (host == "" || strings.HasSuffix(found, "//"+host)) && !isStale(path) {
+		if statErr == nil && err == nil && info.ModTime().After(newest) && (host == "" || strings.HasSuffix(found, "//"+host)) && !isStale(path) {
 			dir, base, newest = candidate, found, info.ModTime()
 		}
 	}

@@ -18,19 +18,37 @@ func TestNamedDataDirNeverStandsForAnotherServer(t *testing.T) {
 	}
 }
 
-func TestLocalServerWithTLSKeepsTheGivenName(t *testing.T) {
-	t.Setenv("STICKLER_TOKEN", "any")
-	dir := t.TempDir()
+// pretendToServe leaves in dir what a server that runs at url does.
+func pretendToServe(t *testing.T, dir, url string) {
+	t.Helper()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
 	file, err := os.Create(filepath.Join(dir, server.URLFile))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer file.Close()
-	_, err = file.WriteString("https://127.0.0.1:9180\n")
+	t.Cleanup(func() { file.Close() })
+	_, err = file.WriteString(url + "\n")
 	if err = errors.Join(err, syscall.Flock(int(file.Fd()), syscall.LOCK_EX)); err != nil {
 		t.Fatal(err)
 	}
-	if base, _, err := locate("localhost:9180", dir); base != "https://localhost:9180" {
-		t.Errorf("the URL = %q, %v; want https://localhost:9180", base, err)
+}
+
+func TestLocalhostIsKeptOnlyWhereACertificateVouchesForIt(t *testing.T) {
+	t.Setenv("STICKLER_TOKEN", "any")
+	for _, c := range []struct{ running, given, want string }{
+		{"https://127.0.0.1:9180", "localhost:9180", "https://localhost:9180"},
+		{"https://127.0.0.1:9180", "https://localhost:9180", "https://localhost:9180"},
+		{"https://127.0.0.1:9180", "http://localhost:9180", "http://127.0.0.1:9180"},
+		{"http://127.0.0.1:9180", "localhost:9180", "http://127.0.0.1:9180"},
+		{"http://127.0.0.1:9180", "http://localhost:9180", "http://127.0.0.1:9180"},
+		{"http://127.0.0.1:9180", "http://localhost:9181", "http://localhost:9181"},
+	} {
+		dir := t.TempDir()
+		pretendToServe(t, dir, c.running)
+		if base, _, err := locate(c.given, dir); base != c.want {
+			t.Errorf("beside %s, --admin %s gives %q (%v), want %s", c.running, c.given, base, err, c.want)
+		}
 	}
 }
