@@ -13,7 +13,7 @@ import (
 )
 
 // ownFiles matches what a data directory holds.
-var ownFiles = []string{"lock", "stickler.db*", "backup-*.tmp", TokenFile, ReadTokenFile, URLFile}
+var ownFiles = []string{"lock", "stickler.db*", "backup-*.tmp", TokenFile, readTokenFile, URLFile}
 
 // dropRoot gives the data directory to the account, and then becomes it on every thread.
 func dropRoot(account *proxy.Account, dataDir string) error {

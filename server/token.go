@@ -12,17 +12,17 @@ import (
 	"stickler/server/internal/auth"
 )
 
-// The files, in the data directory, that hold the tokens that Options does not give.
-const (
-	TokenFile     = "admin.token"
-	ReadTokenFile = "read.token"
-)
+// TokenFile is the file in the data directory that holds the admin token, unless Options gives one.
+const TokenFile = "admin.token"
 
-const shortToken = 16
+const (
+	readTokenFile = "read.token"
+	shortToken    = 16
+)
 
 func loadTokens(o *Options) (tokens auth.Tokens, err error) {
 	tokens = auth.Tokens{auth.Admin: o.Token, auth.Reader: o.ReadToken}
-	for role, file := range map[auth.Role]string{auth.Admin: TokenFile, auth.Reader: ReadTokenFile} {
+	for role, file := range map[auth.Role]string{auth.Admin: TokenFile, auth.Reader: readTokenFile} {
 		if tokens[role] == "" {
 			if tokens[role], err = loadToken(filepath.Join(o.DataDir, file)); err != nil {
 				return nil, err
