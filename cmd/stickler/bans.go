@@ -3,13 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"stickler/api"
 )
-
-// maxPage is the most entries that the API gives at once.
-const maxPage = 10_000
 
 type bansCommand struct {
 	Range       string `arg:"" optional:"" help:"Only within this address or CIDR range."`
@@ -50,29 +46,4 @@ func (c *bansCommand) Run(ctx context.Context) error {
 		note("%d of %d; --limit 0 lists all.", len(list.Items), list.Total)
 	}
 	return nil
-}
-
-func keysAreAddresses(table api.Table) bool { return strings.HasPrefix(table.Type, "ip") }
-
-func keyHeading(table api.Table) string {
-	if keysAreAddresses(table) {
-		return "ADDRESS"
-	}
-	return "KEY"
-}
-
-// entries follows the pages up to limit entries, or to the end if that is zero.
-func (r *remote) entries(ctx context.Context, table string, params api.ListEntriesParams, limit int) (api.EntryList, error) {
-	all := api.EntryList{Items: []api.Entry{}}
-	for more := true; more; more = all.NextCursor != nil && len(all.Items) != limit {
-		if params.Limit, params.Cursor = new(maxPage), all.NextCursor; limit > 0 {
-			*params.Limit = min(maxPage, limit-len(all.Items))
-		}
-		page, err := answer[api.EntryList](r.ListEntries(ctx, table, &params))
-		if err != nil {
-			return all, err
-		}
-		all = api.EntryList{Items: append(all.Items, page.Items...), Total: page.Total, NextCursor: page.NextCursor}
-	}
-	return all, nil
 }

@@ -30,6 +30,7 @@ func (c *checkCommand) Run() error {
 	return nil
 }
 
+// readConfig stops just past the limit, which the proxy then reports.
 func readConfig(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"net/http"
-	"sync"
 	"time"
 
 	"stickler/api"
@@ -48,18 +46,4 @@ func describeOffset(offset time.Duration) string {
 		return span(-offset) + " behind"
 	}
 	return "in step"
-}
-
-// notingClient says so when a change has not reached the cluster: once, however many calls the command makes.
-type notingClient struct {
-	client *http.Client
-	once   sync.Once
-}
-
-func (c *notingClient) Do(request *http.Request) (*http.Response, error) {
-	response, err := c.client.Do(request)
-	if err == nil && response.Header.Get(api.ReplicatedHeader) == "false" {
-		c.once.Do(func() { note("The change is in force on this node, and waits for the cluster.") })
-	}
-	return response, err
 }

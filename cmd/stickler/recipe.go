@@ -64,25 +64,6 @@ backend Abuse
 `, cmp.Or(r.Listen, ":8080"), comparison, &servers, r.banFor(), r.Limit.period)
 }
 
-// address is a flag that holds host:port. The host may be empty.
-type address string
-
-func (a *address) UnmarshalText(text []byte) error {
-	// STICKLER_ADMIN also serves the CLI, for which it may be a URL.
-	u, err := url.Parse("http://" + strings.TrimPrefix(strings.TrimPrefix(string(text), "http://"), "https://"))
-	if err != nil || strings.Trim(u.Path, "/") != "" || !isHostPort(u) {
-		return fmt.Errorf("%q is not an address; write one like 127.0.0.1:8080 or :8080", text)
-	}
-	*a = address(u.Host)
-	return nil
-}
-
-// isHostPort reports whether u has a port, and a host that is one word in a config.
-func isHostPort(u *url.URL) bool {
-	_, err := strconv.ParseUint(u.Port(), 10, 16)
-	return err == nil && u.User == nil && u.RawQuery == "" && u.Fragment == "" && !strings.ContainsAny(u.Host, `"', \`)
-}
-
 // backend is a flag that holds a server's host:port, given with or without http://.
 type backend string
 

@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"stickler/api"
@@ -67,6 +68,20 @@ func (f *remoteFlags) connect() (*remote, error) {
 	return r, err
 }
 
+// notingClient says so when a change has not reached the cluster: once, however many calls the command makes.
+type notingClient struct {
+	client *http.Client
+	once   sync.Once
+}
+
+func (c *notingClient) Do(request *http.Request) (*http.Response, error) {
+	response, err := c.client.Do(request)
+	if err == nil && response.Header.Get(api.ReplicatedHeader) == "false" {
+		c.once.Do(func() { note("The change is in force on this node, and waits for the cluster.") })
+	}
+	return response, err
+}
+
 // answer reads the result of one call of the generated client.
 func answer[T any](response *http.Response, err error) (body T, _ error) {
 	if err != nil {
@@ -109,51 +124,3 @@ func refusal(response *http.Response) error {
 
 // asFlags restates the API's ways out for the command line.
 var asFlags = strings.NewReplacer("?volatile=true", "--volatile", "include_private", "--include-private")
-
-// tableFlag names a table where the config has several.
-type tableFlag struct {
-	Table string `short:"t" placeholder:"NAME" help:"The table, if there are several."`
-}
-
-// tables returns the named table, or all of them.
-func (f tableFlag) tables(ctx context.Context, r *remote) ([]api.Table, error) {
-	if f.Table != "" {
-		table, err := answer[api.Table](r.GetTable(ctx, f.Table))
-		return []api.Table{table}, err
-	}
-	tables, err := r.allTables(ctx)
-	if err == nil && len(tables) == 0 {
-		err = errors.New("the server's config has no stick table")
-	}
-	return tables, err
-}
-
-func (r *remote) allTables(ctx context.Context) ([]api.Table, error) {
-	list, err := answer[api.TableList](r.ListTables(ctx))
-	return list.Items, err
-}
-
-// table returns the named table, or else the only one, or else the only one that suits.
-func (f tableFlag) table(ctx context.Context, r *remote, suits func(api.Table) bool) (api.Table, error) {
-	tables, err := f.tables(ctx, r)
-	if err != nil {
-		return api.Table{}, err
-	}
-	return pickTable(tables, suits)
-}
-
-func pickTable(tables []api.Table, suits func(api.Table) bool) (api.Table, error) {
-	var names []string
-	var candidates []api.Table
-	for _, table := range tables {
-		if names = append(names, table.Name); len(tables) == 1 || suits(table) {
-			candidates = append(candidates, table)
-		}
-	}
-	if len(candidates) != 1 {
-		return api.Table{}, failure{exitUsage, fmt.Errorf("say which table with --table: %s", strings.Join(names, ", "))}
-	}
-	return candidates[0], nil
-}
-
-func enforcesBans(table api.Table) bool { return table.BanAt > 0 }

@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"stickler/api"
 	"stickler/proxy"
 	"stickler/server"
 )
@@ -134,14 +133,3 @@ func openAccessLog(path string) (io.Writer, error) {
 	}
 	return file, nil
 }
-
-// duration is a flag in the API's form, which knows days.
-type duration time.Duration
-
-func (d *duration) UnmarshalText(text []byte) error {
-	parsed, err := api.ParseDuration(string(text))
-	*d = duration(parsed)
-	return err
-}
-
-func (d duration) String() string { return api.FormatDuration(time.Duration(d)) }

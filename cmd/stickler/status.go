@@ -26,8 +26,7 @@ func (c *statusCommand) Run(ctx context.Context) error {
 	if all.Status, err = answer[api.Status](r.GetStatus(ctx)); err != nil {
 		return err
 	}
-	tables, err := answer[api.TableList](r.ListTables(ctx))
-	if err != nil {
+	if all.Tables, err = r.allTables(ctx); err != nil {
 		return err
 	}
 	backends, err := answer[api.BackendList](r.ListBackends(ctx))
@@ -38,7 +37,7 @@ func (c *statusCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if all.Tables, all.Lists, all.Backends = tables.Items, lists.Items, backends.Items; c.JSON {
+	if all.Lists, all.Backends = lists.Items, backends.Items; c.JSON {
 		err = printJSON(all)
 	} else {
 		printStatus(r.url, all.Status)

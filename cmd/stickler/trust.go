@@ -3,9 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"regexp"
-	"strings"
 
 	"stickler/proxy"
 )
@@ -26,22 +24,5 @@ func (f *trustFlags) apply(options *proxy.Options) error {
 		return failure{exitUsage, errors.New("--client-ip-header is believed from nobody; name your proxies with --trusted-proxies")}
 	}
 	options.TrustedProxies, options.ClientIPHeader = f.TrustedProxies, f.ClientIPHeader
-	return nil
-}
-
-// ranges is a flag that can be repeated. It also takes a file's lines, as "$(cat file)" gives them.
-type ranges []netip.Prefix
-
-func (r *ranges) UnmarshalText(text []byte) error {
-	for word := range strings.FieldsSeq(strings.NewReplacer(",", " ", "\uFEFF", " ").Replace(string(text))) {
-		prefix, err := proxy.ParseRange(word)
-		if err != nil {
-			return err
-		}
-		if prefix.Bits() == 0 {
-			return fmt.Errorf("%q is every client; list only the ranges that you trust", word)
-		}
-		*r = append(*r, prefix)
-	}
 	return nil
 }
