@@ -52,9 +52,9 @@ type routes struct {
 func New(config Config) (handler http.Handler, closeFeeds func()) {
 	a := &routes{Config: config, started: time.Now().UTC().Truncate(time.Second)}
 	a.subscribers.open = map[*http.Request]context.CancelCauseFunc{}
-	a.metrics = metrics.Handler(metrics.Sources{Version: a.Version, Proxy: a.Proxy, Control: a.Control, Kernel: a.Kernel.Status, Cluster: a.Cluster.Status, Admin: func() metrics.Admin {
-		return metrics.Admin{Subscribers: a.subscribers.count(), Stalled: a.subscribers.stalled.Load(), WrongTokens: a.throttle.Failures()}
-	}})
+	a.metrics = metrics.Handler(metrics.Sources{
+		Version: a.Version, Proxy: a.Proxy, Control: a.Control, Kernel: a.Kernel.Status, Cluster: a.Cluster.Status, Admin: a.figures,
+	})
 	router := chi.NewRouter()
 	router.Use(secureHeaders, a.authenticate, keepKeyWhole, middleware.GetHead, readBody)
 	router.Get("/", serveDashboard)
@@ -68,6 +68,10 @@ func New(config Config) (handler http.Handler, closeFeeds func()) {
 	strict := NewStrictHandlerWithOptions(a, []StrictMiddlewareFunc{a.reportReplication, refuseUnknown},
 		StrictHTTPServerOptions{RequestErrorHandlerFunc: a.fail, ResponseErrorHandlerFunc: a.fail})
 	return HandlerWithOptions(strict, ChiServerOptions{BaseRouter: router, ErrorHandlerFunc: a.fail}), a.subscribers.close
+}
+
+func (a *routes) figures() metrics.Admin {
+	return metrics.Admin{Subscribers: a.subscribers.count(), Stalled: a.subscribers.stalled.Load(), WrongTokens: a.throttle.Failures()}
 }
 
 func notFound(w http.ResponseWriter, r *http.Request) {
@@ -95,6 +99,14 @@ func keepKeyWhole(next http.Handler) http.Handler {
 		next.ServeHTTP(w, r)
 	})
 }
+
+// rawAnswer is an answer that the generated types cannot express.
+type rawAnswer func(http.ResponseWriter) error
+
+func (f rawAnswer) VisitGetFeedResponse(w http.ResponseWriter) error       { return f(w) }
+func (f rawAnswer) VisitGetMetricsResponse(w http.ResponseWriter) error    { return f(w) }
+func (f rawAnswer) VisitExportListResponse(w http.ResponseWriter) error    { return f(w) }
+func (f rawAnswer) VisitExportEntriesResponse(w http.ResponseWriter) error { return f(w) }
 
 // or returns what an optional parameter holds, or else the fallback.
 func or[T any](optional *T, fallback T) T {

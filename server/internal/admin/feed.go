@@ -59,12 +59,6 @@ func (s *subscribers) close() {
 	s.running.Wait()
 }
 
-// rawAnswer is an answer that the generated types cannot express.
-type rawAnswer func(http.ResponseWriter) error
-
-func (f rawAnswer) VisitGetFeedResponse(w http.ResponseWriter) error    { return f(w) }
-func (f rawAnswer) VisitGetMetricsResponse(w http.ResponseWriter) error { return f(w) }
-
 func (a *routes) GetFeed(ctx context.Context, r GetFeedRequestObject) (_ GetFeedResponseObject, err error) {
 	p, filter := r.Params, feed.Filter{Table: or(r.Params.Table, "")}
 	if filter.Types, err = parseTypes(p.Type); err != nil {

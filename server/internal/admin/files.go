@@ -112,6 +112,3 @@ func (a *routes) ExportEntries(_ context.Context, r ExportEntriesRequestObject) 
 		}
 	})
 }
-
-func (f rawAnswer) VisitExportListResponse(w http.ResponseWriter) error    { return f(w) }
-func (f rawAnswer) VisitExportEntriesResponse(w http.ResponseWriter) error { return f(w) }

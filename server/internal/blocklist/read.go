@@ -141,7 +141,7 @@ func (r *reader) offer(line int, text string, e *Entry, whyNot string) {
 		whyNot = timeIsUp
 	}
 	if whyNot == "" {
-		e.Reason = Shorten(e.Reason, MaxReason)
+		e.Reason = shorten(e.Reason, MaxReason)
 		whyNot = r.Take(line, e)
 	}
 	if whyNot == "" {
@@ -150,15 +150,15 @@ func (r *reader) offer(line int, text string, e *Entry, whyNot string) {
 	}
 	r.Skipped++
 	if r.ByReason[whyNot]++; r.ByReason[whyNot] <= skipsPerReason {
-		r.Skips = append(r.Skips, Skip{line, Shorten(text, 120), whyNot})
+		r.Skips = append(r.Skips, Skip{line, shorten(text, 120), whyNot})
 	}
 }
 
 // MaxReason is the longest reason, in characters.
 const MaxReason = 500
 
-// Shorten returns the start of a text, as a copy that does not keep the file in memory.
-func Shorten(text string, characters int) string {
+// shorten returns the start of a text, as a copy that does not keep the file in memory.
+func shorten(text string, characters int) string {
 	for at := range text {
 		if characters--; characters < 0 {
 			return strings.Clone(text[:at])

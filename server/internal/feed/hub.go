@@ -73,9 +73,9 @@ func (h *Hub) Last() int64 {
 // readBatch bounds how long a reader holds up publishers.
 const readBatch = 256
 
-// Read returns the events after a seq, led by a gap if some are gone. If there
+// read returns the events after a seq, led by a gap if some are gone. If there
 // are none yet, it returns a channel that the next one closes.
-func (h *Hub) Read(after int64) (messages []*Message, published <-chan struct{}) {
+func (h *Hub) read(after int64) (messages []*Message, published <-chan struct{}) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if oldest := max(h.first, h.next-ringLength); after < oldest-1 || after >= h.next {

@@ -14,13 +14,13 @@ func TestAReaderThatFallsBehindGetsAGapAndThenEveryEvent(t *testing.T) {
 	for range ringLength + 7 {
 		hub.Publish(&api.Event{Type: api.EventBan})
 	}
-	messages, _ := hub.Read(start)
+	messages, _ := hub.read(start)
 	var gap api.Event
 	if err := json.Unmarshal(messages[0].JSON, &gap); err != nil || gap.Type != api.EventGap || gap.Count != 7 || gap.Seq != start+7 {
 		t.Fatalf("first message = %s (%v), want a gap of 7", messages[0].JSON, err)
 	}
 	after := gap.Seq
-	for messages = messages[1:]; messages != nil; messages, _ = hub.Read(after) {
+	for messages = messages[1:]; messages != nil; messages, _ = hub.read(after) {
 		for _, m := range messages {
 			if after++; m.Seq != after || m.Type != api.EventBan {
 				t.Fatalf("got %s, want ban %d", m.JSON, after)
@@ -38,8 +38,8 @@ func TestASeqFromAnotherRunGivesAGap(t *testing.T) {
 		t.Errorf("first seq = %d, want it to follow the stored ones", seq)
 	}
 	for _, after := range []int64{math.MinInt64, 0, hub.Last() + 1, math.MaxInt64} {
-		if messages, _ := hub.Read(after); len(messages) != 2 || messages[0].Type != api.EventGap {
-			t.Errorf("Read(%d) gives %d messages, want a gap and the event", after, len(messages))
+		if messages, _ := hub.read(after); len(messages) != 2 || messages[0].Type != api.EventGap {
+			t.Errorf("read(%d) gives %d messages, want a gap and the event", after, len(messages))
 		}
 	}
 }

@@ -124,7 +124,7 @@ func readUntilGone(conn *websocket.Conn) error {
 
 func (h *Hub) send(ctx context.Context, conn *websocket.Conn, filter Filter, after int64) error {
 	for ctx.Err() == nil {
-		messages, published := h.Read(after)
+		messages, published := h.read(after)
 		for _, m := range messages {
 			if after = m.Seq; !filter.passes(m) {
 				continue

@@ -4,9 +4,6 @@ import "stickler/api"
 
 // collectCluster names no node in a label: each node is scraped for its own figures.
 func (c collector) collectCluster(out sink) {
-	if c.Cluster == nil {
-		return
-	}
 	cluster := c.Cluster()
 	if cluster == nil {
 		return

@@ -22,7 +22,7 @@ type Sources struct {
 	Control *control.Controller
 	Kernel  func() api.KernelReject
 	Admin   func() Admin
-	// Cluster is nil, or returns nil, on a node that is in no cluster.
+	// Cluster returns nil on a node that is in no cluster.
 	Cluster func() *api.Cluster
 }
 

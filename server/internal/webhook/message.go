@@ -14,8 +14,8 @@ import (
 	"stickler/api"
 )
 
-// SignatureHeader holds "t=<Unix time>,v1=<hex HMAC-SHA256 of the time, a dot and the body>".
-const SignatureHeader = "Stickler-Signature"
+// signatureHeader holds "t=<Unix time>,v1=<hex HMAC-SHA256 of the time, a dot and the body>".
+const signatureHeader = "Stickler-Signature"
 
 // linesOfText is how many events a message spells out for people.
 const linesOfText = 15

@@ -182,7 +182,7 @@ func (s *Sender) post(ctx context.Context, hook store.Webhook, body []byte) (aga
 	if err != nil {
 		return false, 0, outbound.Cause(err)
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"stickler"}, SignatureHeader: {sign(hook.Secret, body, time.Now())}}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"stickler"}, signatureHeader: {sign(hook.Secret, body, time.Now())}}
 	response, err := s.client.Do(request)
 	if err != nil {
 		return true, 0, outbound.Cause(err)
