@@ -58,8 +58,13 @@ func networkOf(addr net.Addr) netip.Prefix {
 	return network
 }
 
-// enter returns who gives way, if anyone must: the oldest unshielded connection
-// of the network that has the most. That is v itself if all others are shielded.
+// few is how many connections an operator may open at once, as a browser does.
+// If they counted against a network, they would push each other out beside
+// strangers who hold one from each of many addresses.
+const few = 8
+
+// enter returns who gives way, if anyone must: the oldest unshielded connection of the
+// network that has the most, or of all if each has few. That is v itself if all others are shielded.
 func (d *Door) enter(v *visitor) (yielder *visitor) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -67,10 +72,12 @@ func (d *Door) enter(v *visitor) (yielder *visitor) {
 		return nil
 	}
 	counts, most := map[netip.Prefix]int{}, 0
+	least := min(few, d.limit/2)
 	for _, v := range slices.Backward(d.open) {
 		if !v.shielded {
-			if counts[v.network]++; counts[v.network] >= most {
-				yielder, most = v, counts[v.network]
+			counts[v.network]++
+			if count := max(counts[v.network], least); count >= most {
+				yielder, most = v, count
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"fmt"
 	"net/netip"
 	"testing"
 )
@@ -23,6 +24,21 @@ func TestTheOldestOfTheBusiestNetworkGivesWay(t *testing.T) {
 			t.Fatalf("a connection from %v gave way, and not the oldest from %v", yielder.network, there)
 		}
 		oldest, next = next, newest
+	}
+}
+
+func TestABrowserOutlastsIdleConnectionsFromManyNetworks(t *testing.T) {
+	const browser = 6
+	for _, limit := range []int{16, 400} {
+		d := NewDoor(nil, limit)
+		for i := range limit {
+			visit(d, fmt.Sprintf("2001:db8:0:%x::/64", i))
+		}
+		for i := range browser {
+			if v, yielder := visit(d, here); yielder.network == v.network {
+				t.Fatalf("with %d places, the browser's connection %d cost it an earlier one", limit, i+1)
+			}
+		}
 	}
 }
 
