@@ -139,6 +139,15 @@ func TestFeedResumesOrAdmitsAGap(t *testing.T) {
 	}
 }
 
+func TestFeedNamesItsWebSocketVersionToAClientOfAnother(t *testing.T) {
+	t.Parallel()
+	admin := serveRecipe(t, harness.Recipe{}).Admin
+	admin.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}, "Sec-Websocket-Version": {"8"}}
+	if got := admin.Call(http.MethodGet, "feed", "").Want(http.StatusBadRequest).Header.Get("Sec-WebSocket-Version"); got != "13" {
+		t.Errorf("the refusal names version %q, want 13", got)
+	}
+}
+
 func TestAFloodGivesFewEventsWithTrueCounts(t *testing.T) {
 	t.Parallel()
 	const clients, each = 60, 20
