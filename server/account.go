@@ -9,11 +9,12 @@ import (
 	"slices"
 	"syscall"
 
+	"stickler/internal/datadir"
 	"stickler/proxy"
 )
 
 // ownFiles matches what a data directory holds.
-var ownFiles = []string{"lock", "stickler.db*", "backup-*.tmp", TokenFile, readTokenFile, URLFile}
+var ownFiles = []string{"lock", "stickler.db*", "backup-*.tmp", datadir.TokenFile, readTokenFile, datadir.URLFile}
 
 // dropRoot gives the data directory to the account, and then becomes it on every thread.
 func dropRoot(account *proxy.Account, dataDir string) error {

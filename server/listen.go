@@ -9,20 +9,13 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"stickler/internal/descriptors"
 	"stickler/server/internal/auth"
 )
-
-// URLFile is the file in the data directory that holds a running server's admin URL.
-// The server holds an exclusive flock on it; one without is left from a crash.
-const URLFile = "admin.url"
 
 // maxAdminHead leaves room for the cookies of other sites on the same host.
 const maxAdminHead = 64 << 10
@@ -82,20 +75,4 @@ func (h sparingHandler) Handle(ctx context.Context, r slog.Record) error {
 		return nil
 	}
 	return h.Handler.Handle(ctx, r)
-}
-
-// advertise lets a CLI on this machine find the server, until withdraw is called.
-func advertise(o *Options, url string) (withdraw func()) {
-	path := filepath.Join(o.DataDir, URLFile)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err == nil {
-		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX) // a CLI holds it only for a moment
-	}
-	if err == nil {
-		_, err = file.WriteString(url + "\n")
-	}
-	if err != nil {
-		o.Log.Warn("the CLI will need --admin to find this server", "error", err)
-	}
-	return func() { _, _ = os.Remove(path), file.Close() } // without its lock, the file is ignored
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"stickler/internal/datadir"
 	"stickler/proxy"
 	"stickler/server/internal/admin"
 	"stickler/server/internal/auth"
@@ -130,11 +131,15 @@ func Run(ctx context.Context, o Options) (err error) {
 		o.Log.Warn(warning)
 	}
 	config.Reload = reloader(&o, config.Control, &sockets, rejecter)
-	defer advertise(&o, adminURL)()
+	withdraw, err := datadir.Advertise(o.DataDir, adminURL)
+	defer withdraw()
+	if err != nil {
+		o.Log.Warn("the CLI will need --admin to find this server", "error", err)
+	}
 
 	running := Running{Listeners: o.Proxy.Listeners(), AdminURL: adminURL, Token: config.Tokens[auth.Admin]}
 	if o.Token == "" {
-		running.TokenFile = filepath.Join(o.DataDir, TokenFile)
+		running.TokenFile = filepath.Join(o.DataDir, datadir.TokenFile)
 	}
 	for _, l := range running.Listeners {
 		o.Log.Info("listening", "frontend", l.Frontend, "address", l.Address)

@@ -9,11 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"stickler/internal/datadir"
 	"stickler/server/internal/auth"
 )
-
-// TokenFile is the file in the data directory that holds the admin token, unless Options gives one.
-const TokenFile = "admin.token"
 
 const (
 	readTokenFile = "read.token"
@@ -22,7 +20,7 @@ const (
 
 func loadTokens(o *Options) (tokens auth.Tokens, err error) {
 	tokens = auth.Tokens{auth.Admin: o.Token, auth.Reader: o.ReadToken}
-	for role, file := range map[auth.Role]string{auth.Admin: TokenFile, auth.Reader: readTokenFile} {
+	for role, file := range map[auth.Role]string{auth.Admin: datadir.TokenFile, auth.Reader: readTokenFile} {
 		if tokens[role] == "" {
 			if tokens[role], err = loadToken(filepath.Join(o.DataDir, file)); err != nil {
 				return nil, err

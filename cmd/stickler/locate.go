@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"stickler/internal/datadir"
 	"stickler/server"
 )
 
@@ -70,7 +70,7 @@ func locate(admin, dataDir string) (base, token string, err error) {
 	}
 	saved, err := []byte(nil), fs.ErrNotExist
 	if dir = cmp.Or(dir, dataDir); dir != "" {
-		saved, err = os.ReadFile(filepath.Join(dir, server.TokenFile))
+		saved, err = os.ReadFile(filepath.Join(dir, datadir.TokenFile))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", "", failure{exitDenied, fmt.Errorf("there is no token for %s; set STICKLER_TOKEN", base)}
@@ -119,24 +119,10 @@ func newestServer(dirs []string, wanted *url.URL) (dir, base string) {
 	host := strings.Replace(wanted.Host, "localhost:", "127.0.0.1:", 1)
 	var newest time.Time
 	for _, candidate := range dirs {
-		path := filepath.Join(candidate, server.URLFile)
-		info, statErr := os.Stat(path)
-		text, err := os.ReadFile(path)
-		found := strings.TrimSpace(string(text))
-		if statErr == nil && err == nil && info.ModTime().After(newest) && (host == "" || strings.HasSuffix(found, "//"+host)) && !isStale(path) {
-			dir, base, newest = candidate, found, info.ModTime()
+		found, started := datadir.Find(candidate)
+		if found != "" && started.After(newest) && (host == "" || strings.HasSuffix(found, "//"+host)) {
+			dir, base, newest = candidate, found, started
 		}
 	}
 	return dir, base
-}
-
-// isStale reports whether the server that wrote a URL file has gone. Its port
-// may be another program's by now.
-func isStale(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return true
-	}
-	defer file.Close() //nolint:errcheck // only read
-	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil
 }

@@ -3,11 +3,9 @@ package main
 import (
 	"errors"
 	"os"
-	"path/filepath"
-	"syscall"
 	"testing"
 
-	"stickler/server"
+	"stickler/internal/datadir"
 )
 
 func TestNamedDataDirNeverStandsForAnotherServer(t *testing.T) {
@@ -24,13 +22,9 @@ func pretendToServe(t *testing.T, dir, url string) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	file, err := os.Create(filepath.Join(dir, server.URLFile))
+	withdraw, err := datadir.Advertise(dir, url)
+	t.Cleanup(withdraw)
 	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { file.Close() })
-	_, err = file.WriteString(url + "\n")
-	if err = errors.Join(err, syscall.Flock(int(file.Fd()), syscall.LOCK_EX)); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -18,7 +18,7 @@ import (
 // mayImport holds the other parts of the module that each part may import.
 // "." is the root package.
 var mayImport = map[string][]string{
-	"cmd":        {"server", "api", "proxy"},
+	"cmd":        {"server", "api", "proxy", "internal"},
 	"server":     {"api", "proxy", "store", "web", "internal", "."},
 	"store":      {"migrations", "internal"},
 	"api":        {},
