@@ -1,5 +1,3 @@
-// Package api holds the admin API's wire models and a Go client for it, both
-// generated from openapi.yaml.
 package api
 
 import (

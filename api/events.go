@@ -33,6 +33,3 @@ func EventTypes() []string {
 		EventThreshold, EventSetting, EventBackend, EventReload, EventSuperseded, EventCluster, EventTraffic, EventGap,
 	}
 }
-
-// ActorHeader names whoever makes a change, percent-encoded, for the audit trail.
-const ActorHeader = "Stickler-Actor"

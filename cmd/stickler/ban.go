@@ -87,7 +87,7 @@ func (c *banCommand) preset(ctx context.Context, r *remote, table api.Table) err
 	}
 	length := cmp.Or(c.For, table.BanPolicy.Duration, table.Expire)
 	howLong := forLength(length)
-	if c.For == "" && table.BanPolicy.Mode == api.Sliding && howLong != forLength(api.Permanent) {
+	if c.For == "" && table.BanPolicy.Mode == api.ModeSliding && howLong != forLength(api.Permanent) {
 		howLong = fmt.Sprintf("until %s after the last attempt", length)
 	}
 	who := fmt.Sprintf("%d clients", outcome.Count)

@@ -64,7 +64,7 @@ func TestBanPolicyGovernsRulesAndTheBanDialog(t *testing.T) {
 	p.fill("dialog [name=escalation]", "10m, 1h")
 	p.fill("dialog [name=memory]", "7d"+kb.Enter)
 	p.see("#policy", "Rules ban for 10m, then 1h")
-	want := api.BanPolicy{Mode: api.Fixed, Duration: "2h", Escalation: []string{"10m", "1h"}, Memory: "7d"}
+	want := api.BanPolicy{Mode: api.ModeFixed, Duration: "2h", Escalation: []string{"10m", "1h"}, Memory: "7d"}
 	if got := harness.Fetch[api.Table](s.Admin, "tables/Abuse").BanPolicy; !reflect.DeepEqual(got, want) {
 		t.Fatalf("policy = %+v, want %+v", got, want)
 	}

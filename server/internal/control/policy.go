@@ -20,9 +20,9 @@ const (
 
 // PolicyModel writes a policy as the API does.
 func PolicyModel(p proxy.BanPolicy) api.BanPolicy {
-	model := api.BanPolicy{Mode: api.Sliding}
+	model := api.BanPolicy{Mode: api.ModeSliding}
 	if p.Fixed {
-		model.Mode = api.Fixed
+		model.Mode = api.ModeFixed
 	}
 	if p.Length != 0 {
 		model.Duration = formatLength(p.Length)
@@ -53,8 +53,8 @@ func parseLength(text string) (time.Duration, error) {
 
 // parsePolicy names the field at fault with an error.
 func parsePolicy(model api.BanPolicy) (p proxy.BanPolicy, field string, err error) {
-	if p.Fixed = model.Mode == api.Fixed; !p.Fixed && cmp.Or(model.Mode, api.Sliding) != api.Sliding {
-		return p, "mode", fmt.Errorf("there is no mode %q; use %q or %q", model.Mode, api.Sliding, api.Fixed)
+	if p.Fixed = model.Mode == api.ModeFixed; !p.Fixed && cmp.Or(model.Mode, api.ModeSliding) != api.ModeSliding {
+		return p, "mode", fmt.Errorf("there is no mode %q; use %q or %q", model.Mode, api.ModeSliding, api.ModeFixed)
 	}
 	if model.Duration != "" {
 		if p.Length, err = parseLength(model.Duration); err != nil {
