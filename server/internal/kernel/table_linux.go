@@ -20,7 +20,8 @@ import (
 const (
 	// lease is how long the rules go on working for a process that hangs.
 	lease = 3 * time.Second
-	// patience bounds the wait for the kernel's answers to one call.
+	// patience bounds the wait for the kernel's answers to one call. The library waits for
+	// one to each message, though a kernel that is out of memory sends one in all.
 	patience = 30 * time.Second
 	// socketBuffer takes a whole transaction, and an answer to each of its messages.
 	socketBuffer = 32 << 20
