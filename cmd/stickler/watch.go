@@ -14,7 +14,7 @@ import (
 	"stickler/api"
 )
 
-// silenceLimit is three of the server's ping intervals.
+// silenceLimit bounds the wait for an event. Traffic events come each second; pings do not count.
 const silenceLimit = 45 * time.Second
 
 type watchCommand struct {
