@@ -9,20 +9,18 @@ import (
 	"path/filepath"
 	"strings"
 
+	"stickler/internal/datadir"
 	"stickler/server/internal/auth"
 )
 
-// The files, in the data directory, that hold the tokens that Options does not give.
 const (
-	TokenFile     = "admin.token"
-	ReadTokenFile = "read.token"
+	readTokenFile = "read.token"
+	shortToken    = 16
 )
-
-const shortToken = 16
 
 func loadTokens(o *Options) (tokens auth.Tokens, err error) {
 	tokens = auth.Tokens{auth.Admin: o.Token, auth.Reader: o.ReadToken}
-	for role, file := range map[auth.Role]string{auth.Admin: TokenFile, auth.Reader: ReadTokenFile} {
+	for role, file := range map[auth.Role]string{auth.Admin: datadir.TokenFile, auth.Reader: readTokenFile} {
 		if tokens[role] == "" {
 			if tokens[role], err = loadToken(filepath.Join(o.DataDir, file)); err != nil {
 				return nil, err

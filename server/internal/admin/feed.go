@@ -59,12 +59,6 @@ func (s *subscribers) close() {
 	s.running.Wait()
 }
 
-// rawAnswer is an answer that the generated types cannot express.
-type rawAnswer func(http.ResponseWriter) error
-
-func (f rawAnswer) VisitGetFeedResponse(w http.ResponseWriter) error    { return f(w) }
-func (f rawAnswer) VisitGetMetricsResponse(w http.ResponseWriter) error { return f(w) }
-
 func (a *routes) GetFeed(ctx context.Context, r GetFeedRequestObject) (_ GetFeedResponseObject, err error) {
 	p, filter := r.Params, feed.Filter{Table: or(r.Params.Table, "")}
 	if filter.Types, err = parseTypes(p.Type); err != nil {
@@ -100,6 +94,7 @@ func (a *routes) subscribe(ctx context.Context, w http.ResponseWriter, filter fe
 	upgrader := websocket.Upgrader{
 		HandshakeTimeout: 10 * time.Second,
 		Error: func(w http.ResponseWriter, _ *http.Request, status int, reason error) {
+			w.Header().Set("Sec-WebSocket-Version", "13") // RFC 6455, section 4.2.2; the library leaves it to this function
 			writeProblem(w, problemf(status, "", "%v; follow the feed with a WebSocket client, such as \"stickler watch\"", reason))
 		},
 	}
