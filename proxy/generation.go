@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"stickler/internal/descriptors"
+	"stickler/internal/budget"
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/relay"
@@ -93,7 +93,7 @@ func (p *Proxy) activate(g *generation) {
 		g.frontends[s.Name] = front
 	}
 	g.program.Activate()
-	places := descriptors.Now().Places
+	places := budget.Now().Places(g.config.MaxConn)
 	p.relay.MaxConn.Store(int64(min(cmp.Or(g.config.MaxConn, places), places)))
 	p.relay.MaxPlaces.Store(int64(places))
 	p.fleet.MaxConns.Store(int64(places))

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"syscall"
 
-	"stickler/internal/descriptors"
+	"stickler/internal/budget"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/relay"
 	"stickler/proxy/internal/socket"
@@ -88,9 +88,11 @@ func (p *Proxy) switchListeners(planned []listener) {
 		return
 	}
 	// Not a problem of the config, which may be checked on another machine.
-	if budget, asked := descriptors.Now(), p.current.Load().config.MaxConn; asked > budget.Places {
+	if room, asked := budget.Now(), p.current.Load().config.MaxConn; asked > room.InFiles {
 		p.relay.Log.Warn("maxconn is lowered to fit the open-file limit; raise that with ulimit -n or LimitNOFILE",
-			"maxconn", asked, "lowered_to", budget.Places, "open_files", budget.Limit)
+			"maxconn", asked, "lowered_to", room.InFiles, "open_files", room.OpenFiles)
+	} else if asked == 0 && room.InMemory < room.InFiles {
+		p.relay.Log.Info("maxconn follows from the memory; set it in global to allow more", "maxconn", room.InMemory)
 	}
 	kept := map[*relay.Listener]bool{}
 	for _, l := range planned {

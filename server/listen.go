@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"stickler/internal/descriptors"
+	"stickler/internal/budget"
 	"stickler/server/internal/auth"
 )
 
@@ -45,7 +45,7 @@ func listenAdmin(ctx context.Context, o *Options) (listener net.Listener, url st
 	if address.Addr().Unmap().IsUnspecified() {
 		address = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), address.Port())
 	}
-	listener = auth.NewDoor(listener, descriptors.Now().Admin)
+	listener = auth.NewDoor(listener, budget.Now().Admin)
 	if secure != nil {
 		return tls.NewListener(listener, secure), "https://" + address.String(), nil
 	}

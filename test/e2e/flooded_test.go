@@ -27,12 +27,12 @@ type flooded struct {
 	t *testing.T
 }
 
-func serveFlooded(t *testing.T, recipe harness.Recipe, openFiles int) flooded {
+func serveFlooded(t *testing.T, recipe harness.Recipe, openFiles int, env ...string) flooded {
 	t.Helper()
 	harness.NeedSource(t, flooder)
 	recipe.Threshold, recipe.Origins = 1_000_000, []harness.Origin{harness.NewOrigin(t, "ok", floodedOrigin)}
 	s := harness.New(t, "serve")
-	s.OpenFiles = openFiles
+	s.OpenFiles, s.Env = openFiles, env
 	s.Config = strings.Replace(recipe.Config(), "    default_backend",
 		"    bind "+harness.AnyPort+" proto h2\n    http-request deny if { path /trap } flag\n    default_backend", 1)
 	s.Start()

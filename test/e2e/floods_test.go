@@ -154,3 +154,21 @@ func TestStrangersCannotLockOperatorsOut(t *testing.T) {
 	wantReply(t, underWay.Read(), "200")
 	wantReply(t, admin.Dial(client).Do("GET /healthz", "Cookie: "+strings.Repeat("a", 70<<10)), "431")
 }
+
+func TestMemoryBoundsThePlacesUnlessMaxconnAsksForMore(t *testing.T) {
+	t.Parallel()
+	const affordable, asked, sent = 128, 150, 170
+	f := serveFlooded(t, harness.Recipe{}, 1024, "GOMEMLIMIT=64MiB")
+	release := holdOpen(flooder, f.Address, sent, slowBody)
+	f.awaitGauge(shedConnections, sent-affordable)
+	wantVerdicts(t, f.Stickler, goodClient, 1, "ok")
+	release()
+
+	f.Config = fmt.Sprintf("global\n    maxconn %d\n%s", asked, f.Config)
+	f.Restart()
+	defer holdOpen(flooder, f.Address, sent, slowBody)()
+	f.awaitGauge(shedConnections, sent-asked)
+	if open := f.gauges()["connections_open"]; open != asked {
+		t.Errorf("%v connections are open, want %d", open, asked)
+	}
+}

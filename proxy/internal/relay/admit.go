@@ -13,7 +13,7 @@ import (
 const (
 	inFrontend = iota // its frontend's maxconn
 	inProcess         // the global maxconn
-	inFiles           // the open-file limit, where further streams of HTTP/2 count too
+	inBudget          // the places that files and memory allow, where further streams of HTTP/2 count too
 	numSeats
 )
 
@@ -51,7 +51,7 @@ func (r *Relay) clientOf(session *rules.Session) client {
 // enter seats c, if need be in the place of a client that holds more.
 func (r *Relay) enter(c *conn) (entered bool) {
 	c.client = r.clientOf(&c.session)
-	places := [numSeats]*Places{c.front.Places, &r.connections, &r.files}
+	places := [numSeats]*Places{c.front.Places, &r.connections, &r.budgeted}
 	limits := [numSeats]int{c.front.MaxConn, int(r.MaxConn.Load()), int(r.MaxPlaces.Load())}
 	var yielders [numSeats]*conn
 	r.mu.Lock()
@@ -147,8 +147,8 @@ func (r *Relay) enterStream(c *conn) (entered bool) {
 	var yielder *conn
 	r.mu.Lock()
 	if !c.displaced.Load() {
-		if yielder, entered = r.makeRoomLocked(&r.files, int(r.MaxPlaces.Load()), c.client); entered {
-			c.seats[inFiles].grow(1)
+		if yielder, entered = r.makeRoomLocked(&r.budgeted, int(r.MaxPlaces.Load()), c.client); entered {
+			c.seats[inBudget].grow(1)
 		}
 	}
 	r.mu.Unlock()
@@ -159,5 +159,5 @@ func (r *Relay) enterStream(c *conn) (entered bool) {
 func (r *Relay) leaveStream(c *conn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c.seats[inFiles].grow(-1)
+	c.seats[inBudget].grow(-1)
 }

@@ -40,9 +40,9 @@ type Relay struct {
 	running  sync.WaitGroup
 	tunnels  tunnels
 
-	mu                 sync.Mutex
-	conns              map[*conn]struct{}
-	connections, files Places
+	mu                    sync.Mutex
+	conns                 map[*conn]struct{}
+	connections, budgeted Places
 }
 
 // Totals counts since the start, except for Open.

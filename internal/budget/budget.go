@@ -1,0 +1,55 @@
+// Package budget divides the process's open files and memory, so that neither
+// the proxy nor the admin plane can take what the other and the database need.
+package budget
+
+import (
+	"runtime/debug"
+	"syscall"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+const (
+	// fixed is for the database, listeners, stats sockets, health checks and outbound calls.
+	fixed = 112
+
+	leastPlaces, mostPlaces = 16, 1_000_000
+	leastAdmin, mostAdmin   = 16, 400
+
+	// bytesPerPlace is about twice what a chunked exchange holds, which leaves room for tables and garbage.
+	bytesPerPlace = 512 << 10
+)
+
+// Budget is what the process's limits have room for.
+type Budget struct {
+	OpenFiles int
+	// Admin is the admin plane's connections.
+	Admin int
+	// These count places. One has two descriptors: a client's, and one to a server.
+	InFiles, InMemory int
+}
+
+// Now divides the limits in force.
+func Now() Budget {
+	files := syscall.Rlimit{Cur: 1024}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // it cannot fail for a valid resource
+	memory := uint64(debug.SetMemoryLimit(-1))           // GOMEMLIMIT; a negative value only reads
+	for _, source := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
+		if limit, err := source(); err == nil {
+			memory = min(memory, limit)
+		}
+	}
+	return divide(int(min(files.Cur, 2*mostPlaces+fixed+mostAdmin)), memory)
+}
+
+func divide(files int, memory uint64) Budget {
+	admin := min(max(files/2-fixed, leastAdmin), mostAdmin)
+	return Budget{
+		OpenFiles: files, Admin: admin,
+		InFiles:  max((files-fixed-admin)/2, leastPlaces),
+		InMemory: max(int(min(memory/bytesPerPlace, mostPlaces)), leastPlaces),
+	}
+}
+
+// Places takes the global maxconn, or zero. That may exceed InMemory, since idle connections need little.
+func (b Budget) Places(maxConn int) int { return min(b.InFiles, max(b.InMemory, maxConn)) }

@@ -1,0 +1,19 @@
+package budget
+
+import "testing"
+
+func TestOpenFilesAreDivided(t *testing.T) {
+	for _, c := range []struct{ files, places, admin int }{{64, 16, 16}, {256, 64, 16}, {512, 128, 144}, {1024, 256, 400}, {65536, 32512, 400}} {
+		if got := divide(c.files, 1<<40); got.Places(0) != c.places || got.Admin != c.admin {
+			t.Errorf("got %+v, want %+v", got, c)
+		}
+	}
+}
+
+func TestMaxconnOverridesTheMemoryButNotTheOpenFiles(t *testing.T) {
+	for maxConn, want := range map[int]int{0: 2048, 100: 2048, 10_000: 10_000, 50_000: 32512} {
+		if got := divide(65536, 1<<30).Places(maxConn); got != want {
+			t.Errorf("maxconn %d leaves %d places, want %d", maxConn, got, want)
+		}
+	}
+}
