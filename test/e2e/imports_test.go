@@ -3,16 +3,10 @@ package e2e
 import (
 	"go/parser"
 	"go/token"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-
-	"stickler/test/internal/harness"
 )
 
 // mayImport holds the other parts of the module that each part may import.
@@ -66,26 +60,18 @@ func within(importPath, tree string) bool { return strings.HasPrefix(importPath+
 // productImports returns each product file's imports, whatever its build tags.
 func productImports(t *testing.T) map[string][]string {
 	t.Helper()
-	root, imports := harness.ModuleRoot(t), map[string][]string{}
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == ".":
-			return err
-		case d.IsDir() && (name == "test" || d.Name() == "node_modules" || d.Name()[0] == '.'):
-			return fs.SkipDir
-		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
-			return nil
+	imports := map[string][]string{}
+	for name, text := range projectFiles(t, ".go") {
+		if within(name, "test") || strings.HasSuffix(name, "_test.go") {
+			continue
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, name), nil, parser.ImportsOnly)
-		for i := 0; err == nil && i < len(file.Imports); i++ {
-			var imported string
-			imported, err = strconv.Unquote(file.Imports[i].Path.Value)
-			imports[name] = append(imports[name], imported)
+		file, err := parser.ParseFile(token.NewFileSet(), name, text, parser.ImportsOnly)
+		if err != nil {
+			t.Fatal(err)
 		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
+		for _, imported := range file.Imports {
+			imports[name] = append(imports[name], strings.Trim(imported.Path.Value, `"`))
+		}
 	}
 	return imports
 }
