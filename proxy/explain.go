@@ -15,8 +15,6 @@ type Block struct {
 	Frontend string
 	// Rule is the rule's text and position.
 	Rule string
-	// Status is the answer, or zero if the connection is reset.
-	Status int
 	// Table is the table that causes it, if one does.
 	Table string
 	// Until is the zero time if waiting does not help.
@@ -46,7 +44,7 @@ func (p *Proxy) Blocks(address netip.Addr) (blocks []Block) {
 			continue
 		}
 		if v := g.program.Frontends[s].Probe(address, clock.Now()); v.Refused() {
-			blocks = append(blocks, Block{s.Name, v.Rule.Reason, v.Status, tableName(v.Table), clock.NewWall().ToWall(v.Until)})
+			blocks = append(blocks, Block{s.Name, v.Rule.Reason, tableName(v.Table), clock.NewWall().ToWall(v.Until)})
 		}
 	}
 	return blocks

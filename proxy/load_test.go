@@ -137,7 +137,7 @@ func TestABadLineGetsOneErrorWithItsPlaceItsWordAndAWayOut(t *testing.T) {
 		place := fmt.Sprintf("edge.cfg:%d: error: ", strings.Count(text, "\n")+1)
 		p, problems := proxy.New(proxy.Options{Config: text, ConfigName: "edge.cfg"})
 		if p != nil || len(problems) != 1 || !strings.HasPrefix(problems[0].String(), place) ||
-			!strings.Contains(problems[0].Message, c.word) || !strings.Contains(problems[0].Message, c.wayOut) {
+			!strings.Contains(problems[0].String(), c.word) || !strings.Contains(problems[0].String(), c.wayOut) {
 			t.Errorf("%.80q gives %v; want one %s with %s and %s", c.lines, problems, place, c.word, c.wayOut)
 		}
 	}
@@ -172,11 +172,11 @@ func TestWhatABadLineDeclaresStillExists(t *testing.T) {
 }
 
 func TestAllErrorsComeInOneRunInTheOrderOfTheFile(t *testing.T) {
-	var lines []int
+	var lines []string
 	for _, p := range loadProblems(soundConfig + "http-request drop if a b\nretries 3\nacl c paht /\nbackend api\nhttp-request deny if d") {
-		lines = append(lines, p.Line)
+		lines = append(lines, strings.Split(p.String(), ":")[1])
 	}
-	if want := []int{13, 13, 13, 14, 15, 16, 17}; !slices.Equal(lines, want) {
+	if want := strings.Fields("13 13 13 14 15 16 17"); !slices.Equal(lines, want) {
 		t.Errorf("errors at lines %v, want %v", lines, want)
 	}
 }

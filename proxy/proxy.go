@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/netip"
@@ -72,16 +71,14 @@ type Proxy struct {
 
 // Problem is something that a config's author should know.
 type Problem struct {
-	File string
-	Line int // zero for the file as a whole
 	// Severity is "error", "warning" or "notice".
 	Severity string
-	Message  string
+
+	where, message string
 }
 
-func (p Problem) String() string {
-	return fmt.Sprintf("%s: %s: %s", config.Pos{File: p.File, Line: p.Line}.Where(), p.Severity, p.Message)
-}
+// String writes the problem as "file:line: severity: message". One of the whole file has no line.
+func (p Problem) String() string { return p.where + ": " + p.Severity + ": " + p.message }
 
 // New loads a config and returns all of its problems. If one is an error, the
 // Proxy is nil. New opens no socket and starts nothing.
@@ -118,7 +115,7 @@ func New(options Options) (*Proxy, []Problem) {
 
 func exportProblems(report *config.Report) (problems []Problem) {
 	for _, problem := range report.Problems() {
-		problems = append(problems, Problem{problem.File, problem.Line, string(problem.Severity), problem.Message})
+		problems = append(problems, Problem{string(problem.Severity), problem.Where(), problem.Message})
 	}
 	return problems
 }

@@ -60,11 +60,14 @@ type Page struct {
 
 // QueryError is a fault in one field of a Filter or a Query.
 type QueryError struct {
+	// Field is that field's name, such as "Sort".
 	Field string
-	Err   error
+
+	cause error
 }
 
-func (e *QueryError) Error() string { return e.Err.Error() }
+// Error says what is wrong with the field's value.
+func (e *QueryError) Error() string { return e.cause.Error() }
 
 // selection is a Filter, parsed.
 type selection struct {

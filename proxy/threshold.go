@@ -56,8 +56,8 @@ func (t *Threshold) Holds(reading uint32, value int64) bool {
 	return t.threshold.Holds(int64(reading), value)
 }
 
-// Share is the clients whose counter has one reading.
-type Share struct {
+// Bucket counts the clients whose counter has one reading.
+type Bucket struct {
 	Reading uint32
 	// Clients leaves out the Banned ones.
 	Clients, Banned int
@@ -65,8 +65,8 @@ type Share struct {
 
 // Distribution returns how the threshold's counter reads across the present
 // clients that no allowlist holds, lowest reading first.
-func (t *Threshold) Distribution() []Share {
-	shares, now := map[uint32]*Share{}, clock.Now()
+func (t *Threshold) Distribution() []Bucket {
+	buckets, now := map[uint32]*Bucket{}, clock.Now()
 	lists, keying := &t.proxy.lists, t.proxy.keying
 	allowlists, _ := lists.InForce()
 	for _, table := range t.threshold.Tables() {
@@ -75,22 +75,22 @@ func (t *Threshold) Distribution() []Share {
 			if mayAllow && lists.Allows(keying.Prefix(g.Key), now) {
 				return false
 			}
-			share := shares[uint32(g.Value)]
-			if share == nil {
-				share = &Share{Reading: uint32(g.Value)}
-				shares[share.Reading] = share
+			bucket := buckets[uint32(g.Value)]
+			if bucket == nil {
+				bucket = &Bucket{Reading: uint32(g.Value)}
+				buckets[bucket.Reading] = bucket
 			}
 			if table.Bans(g.GPC0, g.Source) {
-				share.Banned++
+				bucket.Banned++
 			} else {
-				share.Clients++
+				bucket.Clients++
 			}
 			return false
 		}}, now)
 	}
-	var sorted []Share
-	for _, reading := range slices.Sorted(maps.Keys(shares)) {
-		sorted = append(sorted, *shares[reading])
+	var sorted []Bucket
+	for _, reading := range slices.Sorted(maps.Keys(buckets)) {
+		sorted = append(sorted, *buckets[reading])
 	}
 	return sorted
 }
