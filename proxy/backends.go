@@ -1,8 +1,6 @@
 package proxy
 
-import (
-	"time"
-)
+import "time"
 
 // Backend is a group of servers.
 type Backend struct {
@@ -28,7 +26,7 @@ type Server struct {
 	Since time.Time
 	// Err is why it is down, or nil.
 	Err error
-	// Active and Idle count connections to it.
+	// Active and Idle count the connections to it now.
 	Active, Idle int
 	// Responses counts its response heads, which took ResponseSeconds in all.
 	Responses       uint64

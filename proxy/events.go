@@ -21,6 +21,7 @@ type Event struct {
 
 // Ban is a ban that a rule made.
 type Ban struct {
+	// Key is in the form that Table.Key returns.
 	Table, Key string
 	// Client is the address that the request came from, which Key need not show.
 	Client string
@@ -42,7 +43,9 @@ type Ban struct {
 // BanEnd is a ban that ran out, was evicted, or was lifted by a rule.
 type BanEnd struct {
 	Table string
+	// Record is the entry as it was last.
 	Record
+	// Neither is set for a ban that ran out.
 	Evicted, Lifted bool
 }
 
@@ -54,6 +57,7 @@ type HealthChange struct {
 
 // Watch calls observe for each event, in order, until ctx has ended and none is
 // waiting. Events that a slow observer has no room for are counted in Totals.
+// Each event goes to only one call of Watch.
 func (p *Proxy) Watch(ctx context.Context, observe func(Event)) {
 	events := p.relay.Watch.Events()
 	for ctx.Err() == nil || len(events) > 0 {
@@ -86,7 +90,8 @@ func (p *Proxy) exportEvent(e watch.Event) (event Event) {
 // Refusals counts the denied requests, or the rejected connections, of one client.
 type Refusals struct {
 	// Key is empty for the sum over all clients that are not listed.
-	Key      string
+	Key string
+	// Rejected is set if Count is of connections, and not of requests.
 	Rejected bool
 	Count    uint64
 	// Rule refused the client last, because of Table or List if one is not empty.

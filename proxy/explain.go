@@ -35,8 +35,9 @@ func (p *Proxy) Key(text string) (string, error) {
 	return "", err
 }
 
-// Blocks returns the rule, if any, that each frontend refuses an address with
-// while its counters are as they are now, deny lists aside. Nothing is counted or changed.
+// Blocks returns the rule, if any, with which each frontend would refuse a plain
+// "GET /" from an address while its counters are as they are now, deny lists
+// aside. The address is unmapped and has no zone. Nothing is counted or changed.
 func (p *Proxy) Blocks(address netip.Addr) (blocks []Block) {
 	g := p.current.Load()
 	for _, s := range g.config.Sections {

@@ -13,10 +13,10 @@ import (
 )
 
 // List is a named deny list or allowlist. It never changes: its methods return
-// a new one, which SetLists puts in force.
+// a new one, which SetLists puts in force. The zero value is no list; start with NewList.
 type List struct{ list rules.List }
 
-// ListEntry is one range on a List. Times are whole milliseconds.
+// ListEntry is one range on a List.
 type ListEntry struct {
 	// Prefix is in the form that ParseRange returns.
 	Prefix netip.Prefix
@@ -37,7 +37,7 @@ func (p *Proxy) SetLists(lists []List) {
 	p.lists.Set(all)
 }
 
-// Trusts reports whether a range holds a trusted proxy, to which no list applies.
+// Trusts reports whether a range holds any trusted proxy, to which no list applies.
 func (p *Proxy) Trusts(prefix netip.Prefix) bool { return p.trust.Overlaps(prefix) }
 
 // Name returns the list's name.
@@ -49,7 +49,8 @@ func (l List) Allows() bool { return l.list.Allow }
 // Len counts the entries, with those that have ended since the last Swept.
 func (l List) Len() int { return l.list.Len() }
 
-// Refused counts the connections and requests that the list has refused.
+// Refused counts the connections and requests that the list has refused, together
+// with every list that has come from the same NewList.
 func (l List) Refused() uint64 { return l.list.Refused.Load() }
 
 func importNote(e *ListEntry, wall clock.Wall) prefixes.Note {
@@ -63,7 +64,7 @@ func exportListEntry(p netip.Prefix, note *prefixes.Note, wall clock.Wall) ListE
 // Get returns the entry for exactly this prefix, unless it has ended.
 func (l List) Get(prefix netip.Prefix) (e ListEntry, found bool) {
 	note := l.list.Get(prefix)
-	if note == nil || note.End != clock.Never && note.End <= clock.Now() {
+	if note == nil || note.End <= clock.Now() {
 		return e, false
 	}
 	return exportListEntry(prefix, note, clock.NewWall()), true
@@ -91,7 +92,7 @@ func (l List) Around(prefix netip.Prefix) []ListEntry {
 	return entries
 }
 
-// With returns the list with these entries set.
+// With returns the list with these entries, each in the place of any with its Prefix.
 func (l List) With(entries []ListEntry) List {
 	wall := clock.NewWall()
 	for i := range entries {
@@ -100,7 +101,7 @@ func (l List) With(entries []ListEntry) List {
 	return l
 }
 
-// Without returns the list less these entries.
+// Without returns the list less the entries with these prefixes.
 func (l List) Without(entries []ListEntry) List {
 	for i := range entries {
 		l.list.Set = l.list.Without(entries[i].Prefix)
@@ -119,6 +120,7 @@ func (l List) Swept(limit int) (_ List, ended []ListEntry) {
 }
 
 // ListBuilder gathers a list's new entries, faster than With and in less memory.
+// It is for one goroutine.
 type ListBuilder struct {
 	list  List
 	notes map[prefixes.Note]*prefixes.Note

@@ -51,8 +51,8 @@ type MirrorRule struct {
 	Unless    []string
 }
 
-// Mirror returns the Proxy's one Mirror. The call comes after Listen, and before
-// any use of a table or any Prepare.
+// Mirror makes the Proxy's one Mirror. It may be called once: after Listen, and
+// before Serve, Prepare or any use of a table's entries.
 func (p *Proxy) Mirror() *Mirror {
 	p.mirror = &mirror.Mirror{Keying: p.keying, Trust: p.trust, Lists: &p.lists, Rejected: &p.relay.Totals.Rejected, Tally: &p.relay.Watch.Tally}
 	for _, t := range p.Tables() {

@@ -15,7 +15,7 @@ const Permanent = stick.Permanent
 type BanPolicy struct {
 	// Fixed bans end on time whatever the client does.
 	Fixed bool
-	// Length is zero for the table's expiry.
+	// Length is zero for the table's expiry, and may be Permanent, as may a step.
 	Length time.Duration
 	// Steps, if there are any, take Length's place for a client's first ban by a
 	// rule, its second, and so on. The last is repeated.
@@ -28,10 +28,11 @@ type BanPolicy struct {
 func (t *Table) BanPolicy() BanPolicy { return BanPolicy(t.table.Policy()) }
 
 // SetBanPolicy governs new bans. Present ones keep their length, but stop sliding if it is Fixed.
+// The table keeps the slice of Steps.
 func (t *Table) SetBanPolicy(policy BanPolicy) { t.table.SetPolicy(stick.Policy(policy)) }
 
 // Schedule sets End, Sliding and Length as the table has them for an entry that
-// is preset at its LastSeen without an end.
+// is preset at its LastSeen without an end. It needs LastSeen and GPC0, and changes no entry.
 func (t *Table) Schedule(r *Record) {
 	wall, scheduled := clock.NewWall(), stick.Record{GPC0: r.GPC0}
 	t.table.Schedule(&scheduled, wall.FromWall(r.LastSeen))
@@ -47,7 +48,7 @@ type Offence struct {
 	End time.Time
 }
 
-// Offences returns how many bans count against a client.
+// Offences returns how many bans count against a client, or zero if the text is no key.
 func (t *Table) Offences(key string) uint32 {
 	parsed, err := t.findKey(key)
 	if err != nil {
@@ -57,8 +58,8 @@ func (t *Table) Offences(key string) uint32 {
 }
 
 func (t *Table) importOffence(o Offence) (stick.Offence, bool) {
-	key, err := t.parseKey(o.Key)
-	return stick.Offence{Key: key, Count: o.Count, End: clock.NewWall().FromWall(o.End)}, err == nil && t.formatKey(key) == o.Key
+	key, exact := t.parseExactKey(o.Key)
+	return stick.Offence{Key: key, Count: o.Count, End: clock.NewWall().FromWall(o.End)}, exact
 }
 
 // RestoreOffence puts back a saved offence. It reports false if the table has no such key.
@@ -70,7 +71,8 @@ func (t *Table) RestoreOffence(saved Offence) bool {
 	return ok
 }
 
-// UnsavedOffences is Unsaved for offences.
+// UnsavedOffences returns up to limit offences that differ from their saved form.
+// They stay unsaved until MarkOffencesSaved.
 func (t *Table) UnsavedOffences(limit int) (offences []Offence) {
 	wall := clock.NewWall()
 	for _, o := range t.table.UnsavedOffences(limit) {
@@ -79,7 +81,7 @@ func (t *Table) UnsavedOffences(limit int) (offences []Offence) {
 	return offences
 }
 
-// MarkOffencesSaved is MarkSaved for offences.
+// MarkOffencesSaved notes that the offences are on disk. One that has changed since stays unsaved.
 func (t *Table) MarkOffencesSaved(offences []Offence) {
 	for _, saved := range offences {
 		if o, ok := t.importOffence(saved); ok {

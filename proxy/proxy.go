@@ -1,5 +1,12 @@
 // Package proxy is Stickler's data plane: it loads a config, serves its
 // frontends, and gives access to its stick tables and thresholds.
+//
+// A Proxy is set up by one goroutine: [New], then [Proxy.Listen], and perhaps
+// [Proxy.Mirror] and [Proxy.Share]. From then on, and during [Proxy.Serve], any
+// goroutine may call a method that does not say otherwise.
+//
+// Counts only grow while the process runs, unless they say what is there now.
+// The times of entries, bans and lists are UTC, in whole milliseconds.
 package proxy
 
 import (
@@ -30,24 +37,26 @@ const sweepInterval = 100 * time.Millisecond
 // Browsers ignore ports, so they send the dashboard's cookie to the site too.
 const AdminCookie = "stickler_session"
 
-// MaxConfigSize is the longest config that New takes, in bytes.
+// MaxConfigSize is the longest config that New and Prepare take, in bytes: 4 MiB.
 const MaxConfigSize = config.MaxSize
 
 // Options holds what a Proxy needs to know. Only the config is required.
 type Options struct {
 	// Config is the text of a haproxy.cfg, and ConfigName is what messages call it.
 	Config, ConfigName string
-	// IPv6Prefix is the length of the prefix that counts as one IPv6 client. Zero means 64.
+	// IPv6Prefix is the length of the prefix that counts as one IPv6 client, from 16 to 128. Zero means 64.
 	IPv6Prefix int
 	// TrustedProxies may name the real client, in ClientIPHeader or else in
 	// X-Forwarded-For. If there are any, nobody else can, whatever the config says.
+	// Each is in the form that ParseRange returns.
 	TrustedProxies []netip.Prefix
 	ClientIPHeader string
 	// DryRun holds every threshold in dry run.
 	DryRun bool
-	// AccessLog gets a line for each request and each rejected connection.
+	// AccessLog, if set, gets a line for each request and each rejected connection.
 	AccessLog io.Writer
-	Log       *slog.Logger
+	// Log is nil for slog.Default.
+	Log *slog.Logger
 }
 
 // Proxy serves a config, which Prepare can replace.
@@ -124,10 +133,11 @@ func exportProblems(report *config.Report) (problems []Problem) {
 // that saved entries stay their clients'. Entries keyed with another salt match no client.
 func (p *Proxy) SetKeySalt(salt [16]byte) { p.keying.Salt.Set(salt) }
 
-// Tables returns the stick tables, in the order of the config.
+// Tables returns the stick tables, in the order of the config. The slice is not to
+// be changed. A table that a reload keeps is the same *Table afterwards.
 func (p *Proxy) Tables() []*Table { return p.current.Load().tables }
 
-// Banned counts the bans in force, in all tables.
+// Banned counts the bans in force now, in all tables.
 func (p *Proxy) Banned() (n int) {
 	for _, t := range p.Tables() {
 		n += t.Stats().Banned
@@ -138,11 +148,13 @@ func (p *Proxy) Banned() (n int) {
 // DryRun reports whether its Options hold every threshold in dry run.
 func (p *Proxy) DryRun() bool { return p.dryRun }
 
-// Thresholds returns the thresholds, section by section.
+// Thresholds returns the thresholds, section by section. The slice is not to be
+// changed. A reload replaces them all, and the earlier ones may then only be read.
 func (p *Proxy) Thresholds() []*Threshold { return p.current.Load().thresholds }
 
 // Serve serves what Listen opened until ctx ends. Then it stops accepting, gives
 // requests under way up to drain to finish, and returns once all have ended.
+// A Proxy serves only once.
 func (p *Proxy) Serve(ctx context.Context, drain time.Duration) {
 	// Connects and lookups carry on while connections drain.
 	backends, stopBackends := context.WithCancel(context.WithoutCancel(ctx))

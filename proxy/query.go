@@ -43,7 +43,8 @@ type Query struct {
 	Filter
 	// Sort is key, expires_at, since, last_seen, refused or a stored counter's
 	// name, after a "-" for descending order. Empty means key.
-	Sort  string
+	Sort string
+	// Limit is the most entries on the page. Less than 1 means 1.
 	Limit int
 	// Cursor is the previous page's Next.
 	Cursor string
@@ -113,7 +114,7 @@ func (t *Table) scanSelection(s selection, visit func(*stick.Entry)) {
 	}, clock.Now())
 }
 
-// Records returns the record of each entry that matches f, in no order.
+// Records returns the record of each entry that matches f, in no order. Any error is a *QueryError.
 func (t *Table) Records(f Filter) (records []Record, err error) {
 	s, err := t.parseFilter(f)
 	if err != nil {
@@ -170,6 +171,8 @@ func (t *Table) parseOrder(sort string) (order, error) {
 }
 
 // List answers a query in one pass over the table, in memory bounded by its limit.
+// It gives way to requests, so an entry that comes or goes meanwhile may be missed.
+// Any error is a *QueryError.
 func (t *Table) List(q Query) (page Page, err error) {
 	o, err := t.parseOrder(q.Sort)
 	if err != nil {
@@ -234,5 +237,6 @@ func (t *Table) exportEntry(e *stick.Entry, wall clock.Wall) Entry {
 	return entry
 }
 
-// ParseRange reads an address or a CIDR range, as a Filter does.
+// ParseRange reads an address or a CIDR range, whose mask may be dotted. Host bits
+// are dropped, and mapped IPv4 becomes IPv4.
 func ParseRange(text string) (netip.Prefix, error) { return stick.ParseRange(text) }

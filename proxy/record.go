@@ -17,11 +17,12 @@ const (
 var sourceNames = [...]string{stick.SourceRule: SourceRule, stick.SourceAdmin: SourceAdmin}
 
 // Record is the part of an entry that outlives the process. With GPC0 zero it
-// stands for the absence of a saved record. Times are whole milliseconds.
+// stands for the absence of a saved record.
 type Record struct {
 	// Key is in the form that Table.Key returns.
-	Key            string
-	GPC0           uint32
+	Key  string
+	GPC0 uint32
+	// Source is SourceRule or SourceAdmin, or empty if GPC0 is zero.
 	Source, Reason string
 	// Since is when the entry was flagged, and LastSeen is the client's last attempt.
 	Since, LastSeen time.Time
@@ -30,7 +31,8 @@ type Record struct {
 	// Sliding is whether each attempt moves End.
 	Sliding bool
 	// Length is how far past the attempt it moves End. Zero is the table's expiry.
-	Length  time.Duration
+	Length time.Duration
+	// Refused counts the client's refusals since the entry was flagged.
 	Refused uint64
 }
 
@@ -94,7 +96,8 @@ func (t *Table) Restore(saved []Record) (unplaced []Record) {
 }
 
 // Unsaved returns up to limit records that differ from their saved form. They
-// stay unsaved until MarkSaved, so a failed write needs no undoing.
+// stay unsaved until MarkSaved, so a failed write needs no undoing. Calls work
+// through a larger backlog in rounds, so newer keys cannot keep older ones waiting.
 func (t *Table) Unsaved(limit int) []Record {
 	unsaved, wall := t.table.Unsaved(limit), clock.NewWall()
 	records := make([]Record, len(unsaved))
@@ -104,7 +107,7 @@ func (t *Table) Unsaved(limit int) []Record {
 	return records
 }
 
-// Backlog returns how many records are unsaved.
+// Backlog returns how many records are unsaved or, if they are more, how many offences.
 func (t *Table) Backlog() int { return t.table.Backlog() }
 
 // IncludeDrift makes Unsaved also return the records whose saved form lags by

@@ -10,8 +10,9 @@ import (
 	"stickler/proxy/internal/stick"
 )
 
-// Share makes every table keep what the other nodes of a cluster need to know. It must come
-// before any use of a table. changed gets a value when a rule has changed a flag, and counted when AppendCounts has more.
+// Share makes every table keep what the other nodes of a cluster need to know. It may
+// be called once, before Serve, Prepare or any use of a table's entries. changed gets
+// a value when TakeChanged or TakePardoned has more, and counted when AppendCounts has.
 func (p *Proxy) Share() (changed, counted <-chan struct{}) {
 	p.sharing = &stick.Signals{Changed: make(chan struct{}, 1), Counted: make(chan struct{}, 1)}
 	for _, t := range p.Tables() {
@@ -23,7 +24,8 @@ func (p *Proxy) Share() (changed, counted <-chan struct{}) {
 // SharedTable is a table as a cluster sees it. Any goroutine may call its methods.
 type SharedTable struct{ t *Table }
 
-// Shared is for a table of a Proxy that Share has been called on.
+// Shared returns the table as a cluster sees it. TakeChanged, TakePardoned,
+// AppendCounts and Stats panic unless Share has been called on the Proxy.
 func (t *Table) Shared() SharedTable { return SharedTable{t} }
 
 // KeyForm is the same for two tables if they give a client the same key.
@@ -117,12 +119,14 @@ func (s SharedTable) TakePardoned() (ends map[string]time.Time) {
 	return ends
 }
 
-// AppendCounts takes what clients have done since the last call, for a bounded number of them, and says how many they are.
+// AppendCounts appends to batch what clients have done since the last call, for up to
+// 4,096 of them, and says how many they are.
 func (s SharedTable) AppendCounts(batch []byte) (_ []byte, clients int) {
 	return s.t.table.AppendDeltas(batch)
 }
 
 // AddCounts adds what AppendCounts has taken from a table with the same KeyForm, but for the keys that skip, if set, names.
+// It flags nobody. If the batch is cut short, the clients before the cut have been added.
 func (s SharedTable) AddCounts(batch []byte, skip func(key string) bool) (clients int, err error) {
 	var skipKey func(stick.Key) bool
 	if skip != nil {

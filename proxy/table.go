@@ -10,7 +10,7 @@ import (
 	"stickler/proxy/internal/stick"
 )
 
-// MaxDuration is the longest expiry or rate period.
+// MaxDuration is the longest expiry or rate period: HAProxy's, a little under 25 days.
 const MaxDuration = config.MaxDuration
 
 // Table is a stick table. Any goroutine may read it. Calls that change it, and
@@ -31,18 +31,21 @@ type Timing struct {
 
 // TableInfo is a table's definition.
 type TableInfo struct {
+	// Type is as the config has it, such as "ip" or "string".
 	Name, Type string
 	// Size is the number of places for unflagged entries, and again for flagged ones.
 	Size int
 	// Stores names the stored counters, in the order in which HAProxy prints them.
 	Stores []string
 	// BanAt is the lowest gpc0 that a rule refuses, or zero if none does.
-	BanAt              uint32
+	BanAt uint32
+	// Timing is in force, and FileTiming is the config's.
 	Timing, FileTiming Timing
 }
 
 // TableStats says how full a table is and what it has dropped.
 type TableStats struct {
+	// Of the entries that are Used now, some are Flagged, and some of those Banned.
 	Used, Flagged, Banned int
 	// Evicted counts unflagged entries that gave way, and EvictedBans rule-made flags.
 	Expired, Evicted, EvictedBans uint64
@@ -87,7 +90,7 @@ func (t *Table) Stats() TableStats {
 
 // SetTiming changes the expiry and the given periods, for present entries too.
 // A sliding record then ends at its LastSeen plus the new expiry; the caller
-// does the same to the records that it has saved.
+// does the same to the records that it has saved. A period under a millisecond is ignored.
 func (t *Table) SetTiming(timing Timing) {
 	next := t.table.Timing()
 	next.Expire = timing.Expire
@@ -182,7 +185,8 @@ func (t *Table) Preset(records []Record) (before []uint32) {
 
 // Clear removes the entries that match f, and calls cleared for each. It forgives
 // their offences, and those of matching clients that have no entry. The removals
-// stay unsaved until MarkSaved and MarkOffencesSaved.
+// stay unsaved until MarkSaved and MarkOffencesSaved. If f.Flagged is set, a client
+// without an entry matches nothing. Any error is a *QueryError, and nothing has changed.
 func (t *Table) Clear(f Filter, cleared func(key string, gpc0 uint32)) error {
 	s, err := t.parseFilter(f)
 	if err != nil {

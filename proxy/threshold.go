@@ -17,14 +17,16 @@ type Threshold struct {
 
 // ThresholdInfo describes a Threshold.
 type ThresholdInfo struct {
-	// ID is <section>.<acl>.
+	// ID is <section>.<acl>, or <section>.<counter>-<hash> for a test without a name.
+	// One that is taken gets .2, .3 and so on.
 	ID string
 	// Fetch is the sample fetch as written, and Operator one of eq, ge, gt, le and lt.
-	Fetch, Operator  string
+	Fetch, Operator string
+	// Value is in force, and FileValue is the config's.
 	Value, FileValue int64
 	// Counter is what Fetch reads. Table is where, or empty if that depends on the request.
 	Counter, Table string
-	// Position is the file and line.
+	// Position is the line's place, as file:line.
 	Position string
 	// DryRun is what SetDryRun set. AllDryRun is whether Options hold the threshold in dry run anyway.
 	DryRun, AllDryRun bool
@@ -64,7 +66,7 @@ type Bucket struct {
 }
 
 // Distribution returns how the threshold's counter reads across the present
-// clients that no allowlist holds, lowest reading first.
+// clients that no allowlist holds, lowest reading first. It gives way to requests.
 func (t *Threshold) Distribution() []Bucket {
 	buckets, now := map[uint32]*Bucket{}, clock.Now()
 	lists, keying := &t.proxy.lists, t.proxy.keying
