@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"net/netip"
-	"slices"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -19,20 +18,6 @@ type Block struct {
 	Table string
 	// Until is the zero time if waiting does not help.
 	Until time.Time
-}
-
-// Key returns the key under which an address is counted, or an error that says
-// why the text is no address. The key of a string stands for itself and, if
-// the config has a table of strings, so does any text but a range for a string.
-func (p *Proxy) Key(text string) (string, error) {
-	key, err := findAddress(&p.lists, p.keying, text)
-	switch _, notARange := stick.ParseRange(text); {
-	case err == nil:
-		return p.keying.Format(key), nil
-	case stick.IsHashedForm(text) || notARange != nil && slices.ContainsFunc(p.Tables(), (*Table).Hashed):
-		return stick.FormatHashed(p.keying.ParseHashed(text)), nil
-	}
-	return "", err
 }
 
 // Blocks returns the rule, if any, with which each frontend would refuse a plain

@@ -9,7 +9,6 @@ import (
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/prefixes"
 	"stickler/proxy/internal/rules"
-	"stickler/proxy/internal/stick"
 )
 
 // List is a named deny list or allowlist. It never changes: its methods return
@@ -149,6 +148,3 @@ func (b *ListBuilder) Add(e ListEntry) (added bool) {
 
 // List returns what has been gathered. Add may not be called after it.
 func (b *ListBuilder) List() List { return b.list }
-
-// FormatRange writes a prefix as ParseRange reads it, and a single address without a length.
-func FormatRange(prefix netip.Prefix) string { return stick.FormatRange(prefix) }

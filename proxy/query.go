@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -103,16 +102,10 @@ func (t *Table) parseFilter(f Filter) (s selection, err error) {
 }
 
 func (s *selection) matches(g *stick.Glance) bool {
-	return (s.flagged == nil || *s.flagged == (g.GPC0 > 0)) && s.covers(g.Key)
+	return (s.flagged == nil || *s.flagged == g.Flagged()) && s.covers(g.Key)
 }
 
 func (s *selection) covers(key stick.Key) bool { return s.inRange == nil || s.inRange(key) }
-
-func (t *Table) scanSelection(s selection, visit func(*stick.Entry)) {
-	t.table.Search(stick.Search{
-		Keys: s.keys, Column: stick.ColumnNone, Urgent: true, Wants: s.matches, Visit: func(e *stick.Entry, _ stick.Glance) { visit(e) },
-	}, clock.Now())
-}
 
 // Records returns the record of each entry that matches f, in no order. Any error is a *QueryError.
 func (t *Table) Records(f Filter) (records []Record, err error) {
@@ -121,7 +114,7 @@ func (t *Table) Records(f Filter) (records []Record, err error) {
 		return nil, err
 	}
 	wall := clock.NewWall()
-	t.scanSelection(s, func(e *stick.Entry) { records = append(records, t.exportRecord(&e.Record, wall)) })
+	t.table.Scan(s.keys, s.matches, clock.Now(), func(e *stick.Entry) { records = append(records, t.exportRecord(&e.Record, wall)) })
 	return records, nil
 }
 
@@ -230,13 +223,10 @@ func (t *Table) List(q Query) (page Page, err error) {
 
 func (t *Table) exportEntry(e *stick.Entry, wall clock.Wall) Entry {
 	entry := Entry{Record: t.exportRecord(&e.Record, wall), Counters: map[string]uint32{}}
-	entry.Banned, entry.Allowed = t.table.Bans(e.GPC0, e.Source), allows(t.lists, t.keying, t.table, e.Key)
+	entry.Banned = t.table.Bans(e.GPC0, e.Source)
+	entry.Allowed = !t.Hashed() && t.lists.Allows(t.keying.Prefix(e.Key), clock.Now())
 	for c := range t.table.Config().Stored.All {
 		entry.Counters[c.String()] = e.Values[c]
 	}
 	return entry
 }
-
-// ParseRange reads an address or a CIDR range, whose mask may be dotted. Host bits
-// are dropped, and mapped IPv4 becomes IPv4.
-func ParseRange(text string) (netip.Prefix, error) { return stick.ParseRange(text) }

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"net/netip"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -60,14 +59,6 @@ func (t *Table) importRecord(r *Record, wall clock.Wall) (record stick.Record, o
 		record.Source = stick.SourceRule
 	}
 	return record, ok
-}
-
-func (t *Table) parseExactKey(text string) (key stick.Key, exact bool) {
-	if addr, _ := netip.ParseAddr(text); addr.Is4() && !t.Hashed() {
-		return t.keying.Key(addr), true // it has only one spelling
-	}
-	key, err := t.parseKey(text)
-	return key, err == nil && t.formatKey(key) == text
 }
 
 func (t *Table) importRecords(records []Record) []stick.Record {

@@ -63,7 +63,7 @@ func (s SharedTable) Keys() (keys []string) {
 		keys = append(keys, s.t.formatKey(key))
 	}
 	s.t.table.Search(stick.Search{
-		Column: stick.ColumnNone, Wants: func(g *stick.Glance) bool { return g.GPC0 > 0 },
+		Column: stick.ColumnNone, Wants: (*stick.Glance).Flagged,
 		Visit: func(e *stick.Entry, _ stick.Glance) { keys = append(keys, s.t.formatKey(e.Key)) },
 	}, clock.Now())
 	return keys

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"net/netip"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -80,13 +79,7 @@ func (t *Table) exportTiming(timing stick.Timing) Timing {
 }
 
 // Stats returns the table's present TableStats.
-func (t *Table) Stats() TableStats {
-	s := t.table.Stats()
-	return TableStats{
-		Used: s.Used, Flagged: s.Flagged, Banned: s.Banned,
-		Expired: s.Expired, Evicted: s.Evicted, EvictedBans: s.EvictedBans, Overflowed: s.Overflowed,
-	}
-}
+func (t *Table) Stats() TableStats { return TableStats(t.table.Stats()) }
 
 // SetTiming changes the expiry and the given periods, for present entries too.
 // A sliding record then ends at its LastSeen plus the new expiry; the caller
@@ -105,48 +98,8 @@ func (t *Table) SetTiming(timing Timing) {
 // Bans reports whether a preset with this gpc0 is a ban.
 func (t *Table) Bans(gpc0 uint32) bool { return t.table.Bans(gpc0, stick.SourceAdmin) }
 
-// Key returns the key under which an address or a string is counted, or an error
-// that says why the text is no key of this table. A string's key is a hint of it
-// and a hash, such as sk_liv~0a1b2c3d4e5f60718293, and stands for itself.
-func (t *Table) Key(text string) (string, error) {
-	key, err := t.parseKey(text)
-	if err != nil {
-		return "", err
-	}
-	return t.formatKey(key), nil
-}
-
 // Hashed reports whether the table's keys come from strings rather than addresses.
 func (t *Table) Hashed() bool { return t.table.Hashed() }
-
-func (t *Table) parseKey(text string) (stick.Key, error) {
-	if t.Hashed() {
-		return t.keying.ParseHashed(text), nil
-	}
-	return t.keying.Parse(text)
-}
-
-// findKey is parseKey, but for an allowed address that is counted apart from its network.
-func (t *Table) findKey(text string) (stick.Key, error) {
-	if t.Hashed() {
-		return t.parseKey(text)
-	}
-	return findAddress(t.lists, t.keying, text)
-}
-
-func findAddress(lists *rules.Lists, keying stick.Keying, text string) (stick.Key, error) {
-	if addr, err := netip.ParseAddr(text); err == nil {
-		return lists.Key(keying, addr.Unmap().WithZone(""), clock.Now()), nil
-	}
-	return keying.Parse(text)
-}
-
-// allows reports whether an allowlist holds every address that is counted under key.
-func allows(lists *rules.Lists, keying stick.Keying, table *stick.Table, key stick.Key) bool {
-	return !table.Hashed() && lists.Allows(keying.Prefix(key), clock.Now())
-}
-
-func (t *Table) formatKey(key stick.Key) string { return t.keying.FormatEither(key, t.Hashed()) }
 
 // SetCounters gives a client an entry, and its counters values by their names. It
 // leaves gpc0, which Preset sets, conn_cur and what the table does not store as they are.
@@ -192,7 +145,7 @@ func (t *Table) Clear(f Filter, cleared func(key string, gpc0 uint32)) error {
 	if err != nil {
 		return err
 	}
-	t.scanSelection(s, func(e *stick.Entry) {
+	t.table.Scan(s.keys, s.matches, clock.Now(), func(e *stick.Entry) {
 		if t.table.Forgive(e.Key); t.table.Clear(e.Key, clock.Now()) {
 			cleared(t.formatKey(e.Key), e.GPC0)
 		}

@@ -241,7 +241,7 @@ func TestTableMatchesModel(t *testing.T) {
 
 func compare(t *rapid.T, table *Table, m *model, now clock.Time) {
 	scanned, banned := 0, 0
-	table.Scan(false, now, func(got *Entry) {
+	table.Scan(nil, func(*Glance) bool { return true }, now, func(got *Entry) {
 		scanned++
 		want := m.entries[got.Key]
 		if want == nil || got.Record != want.Record {

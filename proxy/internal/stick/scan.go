@@ -66,6 +66,9 @@ type Glance struct {
 	Value  int64 // of the Search's Column
 }
 
+// Flagged reports whether gpc0 is above zero.
+func (g *Glance) Flagged() bool { return g.GPC0 > 0 }
+
 // Search is a pass over a table that copies only the entries that it wants.
 type Search struct {
 	// Keys, if not nil, names the only entries to look at.
@@ -150,11 +153,7 @@ func (p *pass) deliver() {
 	p.wanted = p.wanted[:0]
 }
 
-// Scan is an urgent Search for every entry, or every flagged one.
-func (t *Table) Scan(flaggedOnly bool, now clock.Time, visit func(*Entry)) {
-	t.Search(Search{
-		Column: ColumnNone, Urgent: true,
-		Wants: func(g *Glance) bool { return !flaggedOnly || g.GPC0 > 0 },
-		Visit: func(e *Entry, _ Glance) { visit(e) },
-	}, now)
+// Scan is an urgent Search that ranks nothing. Nil keys stand for all.
+func (t *Table) Scan(keys []Key, wants func(*Glance) bool, now clock.Time, visit func(*Entry)) {
+	t.Search(Search{Keys: keys, Column: ColumnNone, Urgent: true, Wants: wants, Visit: func(e *Entry, _ Glance) { visit(e) }}, now)
 }
