@@ -5,7 +5,6 @@
 // [Proxy.Mirror] and [Proxy.Share]. From then on, and during [Proxy.Serve], any
 // goroutine may call a method that does not say otherwise.
 //
-// Counts only grow while the process runs, unless they say what is there now.
 // The times of entries, bans and lists are UTC, in whole milliseconds.
 package proxy
 
