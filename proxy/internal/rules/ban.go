@@ -1,12 +1,10 @@
 package rules
 
 import (
-	"cmp"
 	"net/netip"
 	"strings"
 
 	"stickler/proxy/internal/clock"
-	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/stick"
 )
 
@@ -71,30 +69,6 @@ func excerpt(text []byte) string {
 		return strings.ToValidUTF8(string(text[:maxExcerpt]), "\uFFFD") + "…"
 	}
 	return strings.ToValidUTF8(string(text), "\uFFFD")
-}
-
-var userAgent = []byte("User-Agent")
-
-// keepRequest copies what response rules, and their bans, can still know of the request.
-func (t *Transaction) keepRequest() {
-	keep := func(text []byte) []byte { return t.keep(text[:min(len(text), maxExcerpt+1)]) }
-	r := t.request
-	t.kept = http1.Request{Head: http1.Head{HTTP10: r.HTTP10, Fields: t.kept.Fields[:0]}, Method: keep(r.Method), Host: keep(r.Host), Path: keep(r.Path)}
-	t.kept.Add(userAgent, keep(r.Get("user-agent")))
-}
-
-// keep returns a copy that lasts as long as the transaction.
-func (t *Transaction) keep(text []byte) []byte {
-	t.scratch = append(t.scratch, text...)
-	return t.scratch[len(t.scratch)-len(text):]
-}
-
-// anyRequest returns the request or, in a response rule, what was kept of it.
-func (t *Transaction) anyRequest() *http1.Request {
-	if t.response != nil {
-		return cmp.Or(t.request, &t.kept)
-	}
-	return t.request
 }
 
 // Banned reports whether the client of a request that passed is banned by now: on

@@ -27,11 +27,7 @@ func (f *fetch) asText() textGetter {
 			return t.scratch[start:], true
 		})
 	case f.address != nil:
-		return mapped(f.address, func(t *Transaction, addr netip.Addr) ([]byte, bool) {
-			start := len(t.scratch)
-			t.scratch = addr.AppendTo(t.scratch)
-			return t.scratch[start:], true
-		})
+		return mapped(f.address, func(t *Transaction, addr netip.Addr) ([]byte, bool) { return t.keepAddress(addr), true })
 	}
 	return f.text
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gaissmai/bart"
 
-	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/stick"
 )
 
@@ -39,6 +38,14 @@ func (trust *Trust) believes(addr netip.Addr) bool { return trust == nil || trus
 // Overlaps reports whether p holds a trusted address.
 func (trust *Trust) Overlaps(p netip.Prefix) bool {
 	return trust != nil && trust.proxies.OverlapsPrefix(p)
+}
+
+// Ranges returns the trusted proxies, or nil.
+func (trust *Trust) Ranges() *bart.Lite {
+	if trust == nil {
+		return nil
+	}
+	return &trust.proxies
 }
 
 // Believes reports whether peer may name a client in a PROXY header.
@@ -127,58 +134,11 @@ func buildSetSource(c *sectionCompiler, rule *Rule, when phase, args []string) (
 	return args[1:], err
 }
 
-// forwardFor is a section's "option forwardfor".
-type forwardFor struct {
-	config.ForwardFor
-	name  []byte
-	lower string
-}
-
-func newForwardFor(option *config.ForwardFor) *forwardFor {
-	if option == nil {
-		return nil
-	}
-	name := cmp.Or(option.Header, "X-Forwarded-For")
-	return &forwardFor{*option, []byte(name), strings.ToLower(name)}
-}
-
-// addForwardFor lets the backend name the field. Either side can make an exception.
-func (t *Transaction) addForwardFor() {
-	front, back := cmp.Or(t.front.forwardFor, t.backend.forwardFor), cmp.Or(t.backend.forwardFor, t.front.forwardFor)
-	if front == nil || front.Except.Contains(t.Client) || back.Except.Contains(t.Client) {
-		return
-	}
-	field := back
-	if back.Header == "" {
-		field = front
-	}
-	if !front.IfNone || !back.IfNone || t.request.Get(field.lower) == nil {
-		start := len(t.scratch)
-		t.scratch = t.Client.AppendTo(t.scratch)
-		t.request.Add(field.name, t.scratch[start:])
-	}
-}
-
-// prepareForward finishes with a request that passes.
-func (t *Transaction) prepareForward() {
-	t.addForwardFor()
-	if t.hasResponseRules = len(t.front.response)+len(t.backend.response) > 0; t.hasResponseRules {
-		t.keepRequest()
-	}
-}
-
 // clientKey returns the key of the client's address in a table. A client that
 // is not known has none.
 func (t *Transaction) clientKey(table *stick.Table) (stick.Key, bool) {
 	if table.Hashed() {
-		start := len(t.scratch)
-		t.scratch = t.Client.AppendTo(t.scratch)
-		return t.hash(t.scratch[start:]), !t.anonymous
+		return t.hash(t.keepAddress(t.Client)), !t.anonymous
 	}
 	return t.key, !t.anonymous
-}
-
-func (t *Transaction) hash(value []byte) (key stick.Key) {
-	key, t.scratch = t.front.keying.Hash(value, t.scratch)
-	return key
 }

@@ -118,11 +118,6 @@ func serverName(t *Transaction) ([]byte, bool) {
 	return t.keepString(t.session.ServerName), t.session.ServerName != ""
 }
 
-func (t *Transaction) keepString(text string) []byte {
-	t.scratch = append(t.scratch, text...)
-	return t.scratch[len(t.scratch)-len(text):]
-}
-
 // buildWaitEnd holds at once, and has the wait take place after the rules.
 func buildWaitEnd(c *sectionCompiler, args []string) (*fetch, error) {
 	delay := c.section.InspectDelay

@@ -122,14 +122,6 @@ func withClient(part requestPart) fetchBuilder {
 	})
 }
 
-func (t *Transaction) join(parts ...[]byte) []byte {
-	start := len(t.scratch)
-	for _, part := range parts {
-		t.scratch = append(t.scratch, part...)
-	}
-	return t.scratch[start:]
-}
-
 func target(t *Transaction, r *http1.Request) ([]byte, bool) { return t.join(r.Path, r.Query), true }
 func base(t *Transaction, r *http1.Request) ([]byte, bool)   { return t.join(r.Host, r.Path), true }
 

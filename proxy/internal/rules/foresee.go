@@ -36,14 +36,6 @@ type Rejection struct {
 	Rule   *Rule
 }
 
-// Ranges returns the trusted proxies, or nil.
-func (trust *Trust) Ranges() *bart.Lite {
-	if trust == nil {
-		return nil
-	}
-	return &trust.proxies
-}
-
 // Rejections foresees what Connect does with banned clients at the present
 // thresholds, given a Link that names only the listener. It leaves out whatever it cannot be sure of.
 func (f *Frontend) Rejections(link Link) (all []Rejection) {

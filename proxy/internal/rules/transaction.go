@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"time"
@@ -18,9 +19,6 @@ const (
 	probing       // nothing
 	adopting      // only which entries a connection holds
 )
-
-// maxKeptScratch is the most scratch space that outlasts a request.
-const maxKeptScratch = 64 << 10
 
 // Transaction is what rules know of one request, or of a connection while its
 // rules run. The zero value is ready, and one can be used again and again.
@@ -112,7 +110,7 @@ func (f *Frontend) decide(t *Transaction, s *Session, request *http1.Request, no
 		ended = t.runRequestRules(&f.ruleSet, f.monitor)
 	}
 	if t.pending && (ended == nil || !ended.Refuses) {
-		ended = first(t.catchUp(), ended)
+		ended = cmp.Or(t.catchUp(), ended)
 	}
 	var routed readings
 	for i := 0; ended == nil && i < len(f.routes); i++ {
@@ -131,13 +129,6 @@ func (f *Frontend) decide(t *Transaction, s *Session, request *http1.Request, no
 		t.readings = routed // a backend that refuses everyone is explained by who is sent there
 	}
 	return t.conclude(ended)
-}
-
-func first(a, b *Rule) *Rule {
-	if a != nil {
-		return a
-	}
-	return b
 }
 
 // runRequestRules follows HAProxy, where a request is counted after the content rules.

@@ -1,0 +1,65 @@
+package rules
+
+import (
+	"cmp"
+	"strings"
+
+	"stickler/proxy/internal/config"
+	"stickler/proxy/internal/http1"
+)
+
+// prepareForward finishes with a request that passes.
+func (t *Transaction) prepareForward() {
+	t.addForwardFor()
+	if t.hasResponseRules = len(t.front.response)+len(t.backend.response) > 0; t.hasResponseRules {
+		t.keepRequest()
+	}
+}
+
+// forwardFor is a section's "option forwardfor".
+type forwardFor struct {
+	config.ForwardFor
+	name  []byte
+	lower string
+}
+
+func newForwardFor(option *config.ForwardFor) *forwardFor {
+	if option == nil {
+		return nil
+	}
+	name := cmp.Or(option.Header, "X-Forwarded-For")
+	return &forwardFor{*option, []byte(name), strings.ToLower(name)}
+}
+
+// addForwardFor lets the backend name the field. Either side can make an exception.
+func (t *Transaction) addForwardFor() {
+	front, back := cmp.Or(t.front.forwardFor, t.backend.forwardFor), cmp.Or(t.backend.forwardFor, t.front.forwardFor)
+	if front == nil || front.Except.Contains(t.Client) || back.Except.Contains(t.Client) {
+		return
+	}
+	field := back
+	if back.Header == "" {
+		field = front
+	}
+	if !front.IfNone || !back.IfNone || t.request.Get(field.lower) == nil {
+		t.request.Add(field.name, t.keepAddress(t.Client))
+	}
+}
+
+var userAgent = []byte("User-Agent")
+
+// keepRequest copies what response rules, and their bans, can still know of the request.
+func (t *Transaction) keepRequest() {
+	keep := func(text []byte) []byte { return t.keep(text[:min(len(text), maxExcerpt+1)]) }
+	r := t.request
+	t.kept = http1.Request{Head: http1.Head{HTTP10: r.HTTP10, Fields: t.kept.Fields[:0]}, Method: keep(r.Method), Host: keep(r.Host), Path: keep(r.Path)}
+	t.kept.Add(userAgent, keep(r.Get("user-agent")))
+}
+
+// anyRequest returns the request or, in a response rule, what was kept of it.
+func (t *Transaction) anyRequest() *http1.Request {
+	if t.response != nil {
+		return cmp.Or(t.request, &t.kept)
+	}
+	return t.request
+}
