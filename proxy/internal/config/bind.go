@@ -113,10 +113,9 @@ func parseBind(p *parser, args []string) error {
 }
 
 func (b *bindLine) readOptions(p *parser, words []string) error {
-	b.warn = func(format string, args ...any) { p.report.Addf(Warning, p.line.Pos, format, args...) }
+	b.warn = p.warnHere
 	for len(words) > 0 {
-		name, value := words[0], ""
-		words = words[1:]
+		name := words[0]
 		option, known := bindOptions[name]
 		if !known {
 			if option, known = tlsOptions[name]; !known {
@@ -126,14 +125,12 @@ func (b *bindLine) readOptions(p *parser, words []string) error {
 				b.needsSSL = name
 			}
 		}
-		if option.example != "" {
-			if len(words) == 0 {
-				return fmt.Errorf("%q needs a value; write it like %q", name, name+" "+option.example)
-			}
-			value, words = words[0], words[1:]
+		value, err := takeOption(&words, option.example)
+		if err != nil {
+			return err
 		}
 		if option.set == nil {
-			p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", name, option.skipped)
+			p.skipHere(name, option.skipped)
 		} else if err := option.set(b, value); err != nil {
 			return err
 		}

@@ -84,10 +84,10 @@ func (c *certificates) load(p *parser, path string) error {
 		}
 		c.add(cert)
 		if fault := dateFault(cert.Leaf, time.Now()); fault != "" {
-			p.report.Addf(Warning, p.line.Pos, "the certificate in %q %s", file, fault)
+			p.warnHere("the certificate in %q %s", file, fault)
 		}
 		if _, err := fs.Stat(m.Files, file+".ocsp"); err == nil {
-			p.report.Addf(Notice, p.line.Pos, "%q is skipped: OCSP responses are not stapled", file+".ocsp")
+			p.skipHere(file+".ocsp", "OCSP responses are not stapled")
 		}
 	}
 	return nil

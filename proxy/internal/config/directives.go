@@ -27,8 +27,8 @@ var directiveTables = []map[string]directive{
 	skippedDirectives(), generalDirectives, variableDirectives, processDirectives, statsPageDirectives, bindDirectives, serverDirectives, ruleDirectives,
 }
 
-func merged(tables ...map[string]directive) map[string]directive {
-	all := map[string]directive{}
+func merged[V any](tables ...map[string]V) map[string]V {
+	all := map[string]V{}
 	for _, table := range tables {
 		maps.Copy(all, table)
 	}
@@ -62,7 +62,7 @@ func timeout(side Kind, field func(*Timeouts) *time.Duration) directive {
 	return directive{proxies, 1, 1, "30s", func(p *parser, args []string) (err error) {
 		if p.section.Kind&(Defaults|side) == 0 {
 			name := "timeout " + p.line.Words[1]
-			p.report.Addf(Warning, p.line.Pos, "%q has no effect here; move it to a %s section", name, Defaults|side)
+			p.warnHere("%q has no effect here; move it to a %s section", name, Defaults|side)
 		}
 		*field(&p.section.Timeouts), err = parseDuration(args[0])
 		return err
@@ -91,7 +91,7 @@ func parseMode(p *parser, args []string) error {
 // keepAlive is skipped, except that it takes the place of an inherited "option httpclose".
 func keepAlive(p *parser, _ []string) error {
 	if !p.section.HTTPClose {
-		p.report.Addf(Notice, p.line.Pos, `"option %s" is skipped: %s`, p.line.Words[1], ownReuse)
+		p.skipHere("option "+p.line.Words[1], ownReuse)
 	}
 	p.section.HTTPClose = false
 	return nil

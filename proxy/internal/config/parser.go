@@ -129,7 +129,7 @@ func (p *parser) parseWords(line Line) error {
 		if strings.HasSuffix(name, "*") {
 			name = words[0]
 		}
-		p.report.Addf(Notice, line.Pos, "%q is skipped: %s", name, d.usage)
+		p.skipHere(name, d.usage)
 		return nil
 	case len(args) < d.least || d.most != many && len(args) > d.most:
 		return wrongArguments(name, args, d)
@@ -163,4 +163,13 @@ func wrongArguments(name string, args []string, d directive) error {
 		return fmt.Errorf("%q is incomplete; write it like %q", name, usage)
 	}
 	return fmt.Errorf("%q after %q is not supported; write it like %q", args[d.most], name, usage)
+}
+
+func (p *parser) warnHere(format string, args ...any) {
+	p.report.Addf(Warning, p.line.Pos, format, args...)
+}
+
+// skipHere notes that a word of the present line has no effect, and why that is harmless.
+func (p *parser) skipHere(word, why string) {
+	p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", word, why)
 }

@@ -59,7 +59,7 @@ var processDirectives = map[string]directive{
 		return err
 	}},
 	"chroot": {Global, 1, 1, "/var/lib/haproxy", func(p *parser, _ []string) error {
-		p.report.Addf(Warning, p.line.Pos, `"chroot" is not applied, since Stickler reads its config and writes its data while it runs; confine it with systemd or a container`)
+		p.warnHere(`"chroot" is not applied, since Stickler reads its config and writes its data while it runs; confine it with systemd or a container`)
 		return nil
 	}},
 }
@@ -197,7 +197,7 @@ func (s *StatsSocket) parseOption(p *parser, name, value string) error {
 			return fmt.Errorf("%q is not a mode; write it in octal, like 660", value)
 		}
 	case "expose-fd", "process", "thread":
-		p.report.Addf(Notice, s.Pos, "%q is skipped: Stickler is one process, also across a reload", name)
+		p.skipHere(name, "Stickler is one process, also across a reload")
 	default:
 		id := identity{s.Pos, name, value}
 		n, err := id.number(p.config.Machine)

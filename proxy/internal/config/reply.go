@@ -1,14 +1,9 @@
 package config
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"net/http"
-	"os"
 	"strconv"
 
 	"stickler/proxy/internal/http1"
@@ -16,36 +11,6 @@ import (
 
 // MaxReplySize is the largest file that can be the body of a reply.
 const MaxReplySize = 1 << 20
-
-// ReadFile reads a file that a config names, relative to the working directory.
-func (m *Machine) ReadFile(path string, limit int) ([]byte, error) {
-	info, err := fs.Stat(m.Files, path)
-	if err == nil && !info.Mode().IsRegular() && path != os.DevNull { // opening a pipe would wait for ever
-		return nil, fmt.Errorf("%q is not a plain file; name one", path)
-	}
-	var text []byte
-	file, err := m.Files.Open(path)
-	if err == nil {
-		defer file.Close() //nolint:errcheck // only read
-		text, err = io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	}
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("%q cannot be read (%w); check the path, and that this user may read it", path, cause.Err)
-	}
-	if len(text) > limit {
-		return nil, fmt.Errorf("%q is larger than %d MiB; shorten it", path, limit>>20)
-	}
-	return text, err
-}
-
-// ReadText is ReadFile for text, which may start with a byte order mark.
-func (m *Machine) ReadText(path string, limit int) ([]byte, error) {
-	text, err := m.ReadFile(path, limit)
-	if bytes.IndexByte(text[:min(len(text), 16)], 0) >= 0 {
-		return nil, fmt.Errorf("%q holds NUL bytes, as UTF-16 does; save it as UTF-8", path)
-	}
-	return bytes.TrimPrefix(text, []byte("\uFEFF")), err
-}
 
 // ReadReply reads a file that holds a whole HTTP response.
 func (m *Machine) ReadReply(path string) (*http1.Reply, error) {

@@ -157,7 +157,7 @@ func checkPeers(*parser) func(string) (bool, error) {
 func checkResolvers(p *parser) func(string) (bool, error) {
 	return func(keyword string) (bool, error) {
 		if keyword == "nameserver" {
-			p.report.Addf(Warning, p.line.Pos, `this "nameserver" is not asked; see that the system's resolver knows the servers' names, and write "parse-resolv-conf" instead`)
+			p.warnHere(`this "nameserver" is not asked; see that the system's resolver knows the servers' names, and write "parse-resolv-conf" instead`)
 		}
 		return keyword == "nameserver", nil
 	}

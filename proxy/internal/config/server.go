@@ -59,7 +59,7 @@ const (
 	fixedLimit     = `a server's "maxconn" holds at any load`
 )
 
-var serverOptions = withTLSOptions(map[string]serverOption{
+var serverOptions = merged(serverTLSOptions, map[string]serverOption{
 	"weight":           serverCount(0, 256, func(o *ServerOptions) *int { return &o.Weight }),
 	"maxconn":          serverCount(0, 1<<31-1, func(o *ServerOptions) *int { return &o.MaxConn }),
 	"maxqueue":         serverCount(0, 1<<31-1, func(o *ServerOptions) *int { return &o.MaxQueue }),
@@ -104,11 +104,6 @@ var serverOptions = withTLSOptions(map[string]serverOption{
 	"tfo":              {skipped: "connections open with an ordinary handshake"},
 })
 
-func withTLSOptions(options map[string]serverOption) map[string]serverOption {
-	maps.Copy(options, serverTLSOptions)
-	return options
-}
-
 func checkServerProto(_ *parser, _ *ServerOptions, value string) error {
 	if value != "h1" {
 		return fmt.Errorf("proto %q is not supported, since servers are spoken to in HTTP/1.1; remove it", value)
@@ -148,7 +143,7 @@ func skipInitAddr(p *parser, _ *ServerOptions, value string) error {
 			return fmt.Errorf(`%q in "init-addr" is not supported; use last, libc or none`, method)
 		}
 	}
-	p.report.Addf(Notice, p.line.Pos, `"init-addr" is skipped: a name need not exist at the start`)
+	p.skipHere("init-addr", "a name need not exist at the start")
 	return nil
 }
 
@@ -178,19 +173,17 @@ func (p *parser) parseServerOptions(words []string) (ServerOptions, error) {
 
 func (p *parser) readServerOptions(options *ServerOptions, words []string, allowed map[string]serverOption) error {
 	for len(words) > 0 {
-		name, value := words[0], ""
+		name := words[0]
 		option, known := allowed[name]
-		if words = words[1:]; !known {
+		if !known {
 			return fmt.Errorf("%q on a %s line is not supported; %s", name, p.line.Words[0], Suggest(name, slices.Collect(maps.Keys(allowed)), "remove it"))
 		}
-		if option.example != "" {
-			if len(words) == 0 {
-				return fmt.Errorf("%q needs a value; write it like %q", name, name+" "+option.example)
-			}
-			value, words = words[0], words[1:]
+		value, err := takeOption(&words, option.example)
+		if err != nil {
+			return err
 		}
 		if option.set == nil {
-			p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", name, option.skipped)
+			p.skipHere(name, option.skipped)
 		} else if err := option.set(p, options, value); err != nil {
 			return err
 		}

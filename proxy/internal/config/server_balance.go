@@ -87,7 +87,7 @@ func parseHashType(p *parser, args []string) error {
 		if !slices.Contains([]string{"sdbm", "djb2", "wt6", "crc32", "avalanche"}, word) {
 			return fmt.Errorf("%q is not a hash function; remove it", word)
 		}
-		p.report.Addf(Notice, p.line.Pos, "%q is skipped: a client keeps to one server with any hash function", word)
+		p.skipHere(word, "a client keeps to one server with any hash function")
 	}
 	return nil
 }
@@ -113,7 +113,7 @@ func parseRedispatch(p *parser, args []string) error {
 	if _, err := parseCount(strings.TrimPrefix(args[0], "-")); err != nil {
 		return err
 	}
-	p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", args[0], alwaysMovesOn)
+	p.skipHere(args[0], alwaysMovesOn)
 	return nil
 }
 

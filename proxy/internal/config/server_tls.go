@@ -114,10 +114,6 @@ func withBindOptions(options map[string]serverOption, names string) map[string]s
 	return options
 }
 
-func (p *parser) warnHere(format string, args ...any) {
-	p.report.Addf(Warning, p.line.Pos, format, args...)
-}
-
 func serverWord(example string, field func(*ServerOptions) *string) serverOption {
 	return serverOption{example: example, set: func(_ *parser, o *ServerOptions, value string) error {
 		if *field(o) = value; value == "" {

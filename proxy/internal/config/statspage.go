@@ -30,7 +30,7 @@ func noteStatsPage(p *parser, args []string) error {
 	if p.line.Words[1] == "uri" {
 		page.uri = args[0]
 	}
-	p.report.Addf(Notice, p.line.Pos, `"stats %s" is skipped: %s`, p.line.Words[1], noStatsPage)
+	p.skipHere("stats "+p.line.Words[1], noStatsPage)
 	return nil
 }
 

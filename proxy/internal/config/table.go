@@ -79,7 +79,7 @@ func parseTable(p *parser, args []string) error {
 		p.report.Fail(t.Pos, parse(t, args[1]))
 	}
 	for _, name := range t.skipped {
-		p.report.Addf(Notice, t.Pos, "%q is skipped: no rule can read it", name)
+		p.skipHere(name, "no rule can read it")
 	}
 	if !given["type"] || !given["size"] {
 		return errors.New(`"stick-table" needs a type and a size; write it like "stick-table type ip size 100k"`)

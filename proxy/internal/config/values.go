@@ -92,6 +92,19 @@ func CheckName(name string) error {
 	return nil
 }
 
+// takeOption removes an option from the start of words, with its value if it has an example of one.
+func takeOption(words *[]string, example string) (value string, err error) {
+	name, rest := (*words)[0], (*words)[1:]
+	if example != "" {
+		if len(rest) == 0 {
+			return "", fmt.Errorf("%q needs a value; write it like %q", name, name+" "+example)
+		}
+		value, rest = rest[0], rest[1:]
+	}
+	*words = rest
+	return value, nil
+}
+
 // SplitCall splits name(arguments). The parentheses are optional.
 func SplitCall(word string) (name string, args []string, err error) {
 	name, args, rest, err := CutCall(word)
