@@ -1,6 +1,8 @@
 package stick
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -84,6 +86,19 @@ func (t *Table) Offences(key Key, now clock.Time) uint32 {
 	s := t.lock(key)
 	defer s.mu.Unlock()
 	return s.offences.known[key].left(t.policy.Load().Memory, now)
+}
+
+// Offence returns what the table remembers of key's bans.
+func (t *Table) Offence(key Key) Offence {
+	s := t.lock(key)
+	defer s.mu.Unlock()
+	return Offence{key, s.offences.known[key].count, s.offences.known[key].end}
+}
+
+// Offenders returns the keys that have an Offence.
+func (t *Table) Offenders() (keys []Key) {
+	t.eachShard(func(s *shard) { keys = slices.AppendSeq(keys, maps.Keys(s.offences.known)) })
+	return keys
 }
 
 // Forgive forgets key's offences.

@@ -3,9 +3,7 @@ package stick
 import (
 	"cmp"
 	"encoding/binary"
-	"maps"
 	"math/bits"
-	"slices"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -17,8 +15,6 @@ const (
 	promptRaises = 16
 	// refreshesPerBan is how often a sliding end is shared within the ban's length.
 	refreshesPerBan = 10
-	// clockError is by how much two nodes' ends may differ and still be the same.
-	clockError = time.Second
 )
 
 // Digest sums up a table's flagged keys, alike on every node. Each key counts in
@@ -155,83 +151,3 @@ func (t *Table) Sharing() (all Sharing) {
 	})
 	return all
 }
-
-// Join merges another node's flag, which may be none, with this table's. It reports
-// whether the result has something that theirs lacks.
-func (t *Table) Join(theirs Record, now clock.Time) (ahead bool) {
-	s := t.lock(theirs.Key)
-	var ours Record
-	if i := s.find(theirs.Key, now); i != 0 && s.flag(i) != nil {
-		ours = s.record(i)
-	}
-	joined := s.join(ours, theirs, now)
-	if joined.GPC0 > 0 {
-		i, _ := s.findOrAdd(theirs.Key, now)
-		if joined != ours {
-			s.reflag(i, joined)
-			s.stopSlidingIfFixed(s.flag(i))
-		}
-		ahead = s.promptLevel(theirs.GPC0) < s.promptLevel(joined.GPC0) ||
-			theirs.End != clock.Never && joined.End > theirs.End.Add(max(s.refreshInterval(s.flag(i)), clockError))
-	}
-	s.mu.Unlock()
-	if ours.GPC0 == 0 && joined.GPC0 > 0 {
-		t.makeRoom(joined.Source.side(), theirs.Key, now)
-	}
-	return ahead
-}
-
-// join prefers a ban to a strike, and then the later end. Its result does not depend on which record is whose.
-func (s *shard) join(ours, theirs Record, now clock.Time) Record {
-	if theirs.Sliding && theirs.End > now { // the table's expiry may have changed since
-		theirs.End = s.timing.endOf(theirs.Length, theirs.Seen)
-	}
-	theirs.Refused = ours.Refused
-	switch {
-	case theirs.GPC0 == 0 || theirs.End <= now:
-		return ours
-	case ours.GPC0 == 0:
-		return theirs
-	}
-	joined, other := ours, theirs
-	oursBans, theirsBans := s.table.Bans(ours.GPC0, ours.Source), s.table.Bans(theirs.GPC0, theirs.Source)
-	if theirsBans && !oursBans || theirsBans == oursBans && theirs.End > ours.End {
-		joined, other = theirs, ours
-	}
-	if oursBans == theirsBans && other.Source == joined.Source && other.Since < joined.Since { // two nodes have seen one offence
-		joined.Since, joined.Reason = other.Since, other.Reason
-	}
-	joined.GPC0 = max(joined.GPC0, other.GPC0)
-	return joined
-}
-
-// Offence returns what the table remembers of key's bans.
-func (t *Table) Offence(key Key) Offence {
-	s := t.lock(key)
-	defer s.mu.Unlock()
-	return Offence{key, s.offences.known[key].count, s.offences.known[key].end}
-}
-
-// Offenders returns the keys that have an Offence.
-func (t *Table) Offenders() (keys []Key) {
-	t.eachShard(func(s *shard) { keys = slices.AppendSeq(keys, maps.Keys(s.offences.known)) })
-	return keys
-}
-
-// JoinOffence keeps the offence that is forgiven later, and reports whether that is this table's, by a margin.
-func (t *Table) JoinOffence(theirs Offence, now clock.Time) (ahead bool) {
-	s := t.lock(theirs.Key)
-	defer s.mu.Unlock()
-	memory, ours := t.policy.Load().Memory, s.offences.known[theirs.Key]
-	forgiven := func(count uint32, end clock.Time) clock.Time {
-		return end + clock.Time(count)*clock.Time(memory.Milliseconds())
-	}
-	here, there := forgiven(ours.count, ours.end), forgiven(theirs.Count, theirs.End)
-	if theirs.Count > 0 && there > here && (there > now || memory == 0) { // the policy may be yet to come
-		s.offences.add(theirs, t.config.Load().Size)
-	}
-	return ours.count > 0 && here > max(there, now).Add(memory/refreshesPerBan+clockError)
-}
-
-// Withdraw is Lower for another node's rule.
-func (t *Table) Withdraw(key Key, now clock.Time) { t.lower(key, now, func(*shard, slot) {}) }

@@ -121,18 +121,6 @@ func (t *Table) Redefine(config Config, now clock.Time) {
 	t.config.Store(&config)
 }
 
-// Timing returns the expiry and periods in force.
-func (t *Table) Timing() Timing { return *t.timing.Load() }
-
-// SetTiming changes the expiry and periods, for present entries too: sliding
-// deadlines move, and rates carry over. It leaves it to the caller to move the
-// deadlines of saved records. Calls must not overlap.
-func (t *Table) SetTiming(timing Timing, now clock.Time) {
-	t.Sweep(now) // a longer expiry must not revive what has ended
-	t.timing.Store(&timing)
-	t.eachShard(func(s *shard) { s.retime(timing, now) })
-}
-
 // BanAt returns the lowest gpc0 that a rule refuses, or zero if none does.
 func (t *Table) BanAt() uint32 { return t.banAt[byOperator].Load() }
 
