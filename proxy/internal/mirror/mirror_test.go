@@ -1,9 +1,7 @@
 package mirror
 
 import (
-	"flag"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"stickler/internal/testseed"
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/prefixes"
@@ -19,13 +18,7 @@ import (
 	"stickler/proxy/internal/watch"
 )
 
-// TestMain fixes the seed. Pass -rapid.seed to explore with another.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testseed.Main(m) }
 
 const rejectFlagged = "tcp-request connection reject if { src_get_gpc0(A) gt 0 }\n"
 

@@ -1,26 +1,19 @@
 package rules
 
 import (
-	"flag"
 	"net/netip"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
 
+	"stickler/internal/testseed"
 	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
 	"stickler/proxy/internal/http1"
 	"stickler/proxy/internal/stick"
 )
 
-// TestMain fixes the seed. Pass -rapid.seed to explore with another.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testseed.Main(m) }
 
 // preamble ends inside the frontend that a fixture's clients connect to.
 const preamble = `defaults

@@ -1,23 +1,16 @@
 package stick
 
 import (
-	goflag "flag"
-	"os"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"stickler/internal/testseed"
 	"stickler/proxy/internal/clock"
 )
 
-// TestMain fixes the seed. Pass -rapid.seed to explore with another.
-func TestMain(m *testing.M) {
-	if err := goflag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testseed.Main(m) }
 
 const modelPeriod = 100 * time.Millisecond
 
