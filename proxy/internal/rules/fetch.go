@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
 )
 
@@ -151,7 +152,7 @@ func buildDate(_ *sectionCompiler, args []string) (_ *fetch, err error) {
 	if len(args) > 0 {
 		offset, err = number(strings.Join(args, ","))
 	}
-	return &fetch{integer: func(t *Transaction) (int64, bool) { return int64(t.now)/1000 + offset, true }}, err
+	return &fetch{integer: func(t *Transaction) (int64, bool) { return clock.NewWall().ToWall(t.now).Unix() + offset, true }}, err
 }
 
 type call struct {
