@@ -238,3 +238,31 @@ func TestLoadTimeGrowsWithTheFileAndNoFaster(t *testing.T) {
 		}
 	}
 }
+
+func TestAProblemShowsNoLongPartOfAVariable(t *testing.T) {
+	const part = "Sw0rdfish"
+	for _, c := range []struct{ line, value string }{
+		{`acl a src "$SECRET"`, part},
+		{`http-request set-header A "Bearer $SECRET"`, "a%2F" + part},
+		{`http-request set-header A "$SECRET; more"`, "a%2F" + part},
+		{`http-request set-header A "$SECRET"`, "a%2F" + part + part + part},
+		{`http-request set-header A "%z $SECRET"`, part + part + part},
+		{`http-request set-header A "%[str($SECRET)]"`, "a," + part + ",b"},
+		{`acl a hdr(a) -m reg "$SECRET"`, "a[" + part},
+		{`bind "$SECRET"`, part + "!:80"},
+	} {
+		t.Setenv("SECRET", c.value)
+		problems := loadProblems(soundConfig + c.line)
+		if said := fmt.Sprint(problems); len(problems) != 1 || strings.Contains(said, part) || !strings.Contains(said, "${SECRET}") {
+			t.Errorf("%s with %q gives %s", c.line, c.value, said)
+		}
+	}
+}
+
+func TestHidingAVariableSparesTheRestOfTheMessage(t *testing.T) {
+	t.Setenv("KEY", "/no/such/key/that cannot be read")
+	problems := loadProblems(soundConfig + `acl a path -f /no/such/list "$KEY"`)
+	if said := fmt.Sprint(problems); !strings.Contains(said, `"/no/such/list" cannot be read`) {
+		t.Errorf("got %s, want the file's name and its fault", said)
+	}
+}

@@ -59,6 +59,7 @@ func (m *Machine) Parse(file, text string, report *Report) *Config {
 
 func (p *parser) parseLine(pos Pos, text string) error {
 	var l lexer
+	l.secrets.line = text
 	l.lookup = func(name string) (string, bool) { return p.lookup(pos, name) }
 	err := l.lex(text)
 	if len(l.words) > 0 && strings.HasPrefix(l.words[0], ".") {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Pos is a place in a file. Line is zero for the file as a whole.
@@ -43,7 +42,7 @@ type Report struct {
 	problems []Problem
 	counts   map[Severity]int
 	// secrets puts back, in a line's messages, the variables that its words came from.
-	secrets map[Pos][]string
+	secrets map[Pos]secrets
 }
 
 // maxProblems is the most of one severity. It spares whoever names a file that
@@ -56,10 +55,7 @@ func (r *Report) Addf(severity Severity, pos Pos, format string, args ...any) {
 	if r.Full(severity) {
 		return
 	}
-	p := Problem{pos, severity, fmt.Sprintf(format, args...)}
-	if pairs := r.secrets[pos]; pairs != nil {
-		p.Message = strings.NewReplacer(pairs...).Replace(p.Message)
-	}
+	p := Problem{pos, severity, r.secrets[pos].hide(fmt.Sprintf(format, args...))}
 	if slices.Contains(r.problems, p) {
 		return
 	}
@@ -73,12 +69,12 @@ func (r *Report) Addf(severity Severity, pos Pos, format string, args ...any) {
 	}
 }
 
-func (r *Report) hide(pos Pos, pairs []string) {
+func (r *Report) hide(pos Pos, s secrets) {
 	if r.secrets == nil {
-		r.secrets = map[Pos][]string{}
+		r.secrets = map[Pos]secrets{}
 	}
-	if len(pairs) > 0 {
-		r.secrets[pos] = pairs
+	if len(s.pairs) > 0 {
+		r.secrets[pos] = s
 	}
 }
 

@@ -81,14 +81,10 @@ var reference = regexp.MustCompile(`^\$(?:` + variableName + `|\{` + variableNam
 
 // expansion is what one line's variables came to.
 type expansion struct {
-	lookup func(name string) (string, bool)
-	unset  []string
-	// secrets holds pairs of a value and its reference, for a strings.Replacer.
-	secrets []string
+	lookup  func(name string) (string, bool)
+	unset   []string
+	secrets secrets
 }
-
-// shortestSecret keeps values such as "http" and "80" from being replaced in a message's own words.
-const shortestSecret = 8
 
 // expand reads the reference that text begins with.
 func (e *expansion) expand(text string) (value string, list bool, length int, err error) {
@@ -104,11 +100,7 @@ func (e *expansion) expand(text string) (value string, list bool, length int, er
 	case !set:
 		e.unset = append(e.unset, name)
 	case name[0] != '.':
-		for _, secret := range append([]string{value}, strings.Fields(value)...) {
-			if quoted := strconv.Quote(secret); len(secret) >= shortestSecret {
-				e.secrets = append(e.secrets, quoted[1:len(quoted)-1], "${"+name+"}")
-			}
-		}
+		e.secrets.add(name, value)
 	}
 	return value, m[3] != "", len(m[0]), nil
 }
