@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-var bindDirectives = merged(tlsDirectives, map[string]directive{
+var bindDirectives = Merged(tlsDirectives, map[string]directive{
 	"bind": {Frontend, 1, many, ":8080", parseBind},
 })
 

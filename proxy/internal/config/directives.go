@@ -21,13 +21,14 @@ type directive struct {
 	parse       func(p *parser, args []string) error
 }
 
-var directives = merged(directiveTables...)
+var directives = Merged(directiveTables...)
 
 var directiveTables = []map[string]directive{
 	skippedDirectives(), generalDirectives, variableDirectives, processDirectives, statsPageDirectives, bindDirectives, serverDirectives, ruleDirectives,
 }
 
-func merged[V any](tables ...map[string]V) map[string]V {
+// Merged returns the rows of all the tables in one.
+func Merged[V any](tables ...map[string]V) map[string]V {
 	all := map[string]V{}
 	for _, table := range tables {
 		maps.Copy(all, table)

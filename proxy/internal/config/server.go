@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-var serverDirectives = merged(balanceDirectives, checkDirectives, serverTLSDirectives, map[string]directive{
+var serverDirectives = Merged(balanceDirectives, checkDirectives, serverTLSDirectives, map[string]directive{
 	"server":          {Backend, 2, many, "api01 127.0.0.1:3000", parseServer},
 	"server-template": {Backend, 3, many, "api 5 api.internal:3000", parseServerTemplate},
 	"default-server":  {Defaults | Backend, 0, many, "", parseDefaultServer},
@@ -59,7 +59,7 @@ const (
 	fixedLimit     = `a server's "maxconn" holds at any load`
 )
 
-var serverOptions = merged(serverTLSOptions, map[string]serverOption{
+var serverOptions = Merged(serverTLSOptions, map[string]serverOption{
 	"weight":           serverCount(0, 256, func(o *ServerOptions) *int { return &o.Weight }),
 	"maxconn":          serverCount(0, 1<<31-1, func(o *ServerOptions) *int { return &o.MaxConn }),
 	"maxqueue":         serverCount(0, 1<<31-1, func(o *ServerOptions) *int { return &o.MaxQueue }),

@@ -23,7 +23,7 @@ import (
 type converter func(c *sectionCompiler, f *fetch, args []string) error
 
 // converters holds every converter by name.
-var converters = merged(tableConverters(), map[string]converter{
+var converters = config.Merged(tableConverters(), map[string]converter{
 	"lower":   ofText(func(t *Transaction, text []byte) ([]byte, bool) { return shiftLetters(t.keep(text), 'A'), true }),
 	"upper":   ofText(func(t *Transaction, text []byte) ([]byte, bool) { return shiftLetters(t.keep(text), 'a'), true }),
 	"url_dec": ofText(decodeURL),

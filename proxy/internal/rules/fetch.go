@@ -45,7 +45,7 @@ type fetch struct {
 type fetchBuilder func(c *sectionCompiler, args []string) (*fetch, error)
 
 // fetches holds every sample fetch by name.
-var fetches = merged(counterFetches(), httpFetches(), map[string]fetchBuilder{
+var fetches = config.Merged(counterFetches(), httpFetches(), map[string]fetchBuilder{
 	"src":          buildSource,
 	"fc_src":       plain(fetch{address: func(t *Transaction) (netip.Addr, bool) { return t.session.Peer, true }}),
 	"src_port":     plain(fetch{integer: func(t *Transaction) (int64, bool) { return int64(t.session.Source.Port()), true }}),
@@ -62,14 +62,6 @@ var fetches = merged(counterFetches(), httpFetches(), map[string]fetchBuilder{
 	"date":         buildDate,
 	"var":          buildVariable,
 })
-
-func merged[V any](tables ...map[string]V) map[string]V {
-	all := map[string]V{}
-	for _, table := range tables {
-		maps.Copy(all, table)
-	}
-	return all
-}
 
 func plain(f fetch) fetchBuilder {
 	return func(_ *sectionCompiler, args []string) (*fetch, error) { return new(f), atMost(0, args) }

@@ -31,7 +31,7 @@ type patterns struct {
 }
 
 // matchers holds each way to match, by the name that -m gives it.
-var matchers = merged(textMatchers(), map[string]func(t *test, p *patterns) error{
+var matchers = config.Merged(textMatchers(), map[string]func(t *test, p *patterns) error{
 	"found": matchFound,
 	"bool":  matchTruth,
 	"int":   matchNumbers,
