@@ -137,7 +137,7 @@ func TestABadLineGetsOneErrorWithItsPlaceItsWordAndAWayOut(t *testing.T) {
 		place := fmt.Sprintf("edge.cfg:%d: error: ", strings.Count(text, "\n")+1)
 		p, problems := proxy.New(proxy.Options{Config: text, ConfigName: "edge.cfg"})
 		if p != nil || len(problems) != 1 || !strings.HasPrefix(problems[0].String(), place) ||
-			!strings.Contains(problems[0].Message, c.word) || !strings.Contains(problems[0].Message, c.wayOut) {
+			!strings.Contains(problems[0].String(), c.word) || !strings.Contains(problems[0].String(), c.wayOut) {
 			t.Errorf("%.80q gives %v; want one %s with %s and %s", c.lines, problems, place, c.word, c.wayOut)
 		}
 	}
@@ -172,11 +172,11 @@ func TestWhatABadLineDeclaresStillExists(t *testing.T) {
 }
 
 func TestAllErrorsComeInOneRunInTheOrderOfTheFile(t *testing.T) {
-	var lines []int
+	var lines []string
 	for _, p := range loadProblems(soundConfig + "http-request drop if a b\nretries 3\nacl c paht /\nbackend api\nhttp-request deny if d") {
-		lines = append(lines, p.Line)
+		lines = append(lines, strings.Split(p.String(), ":")[1])
 	}
-	if want := []int{13, 13, 13, 14, 15, 16, 17}; !slices.Equal(lines, want) {
+	if want := strings.Fields("13 13 13 14 15 16 17"); !slices.Equal(lines, want) {
 		t.Errorf("errors at lines %v, want %v", lines, want)
 	}
 }
@@ -236,5 +236,33 @@ func TestLoadTimeGrowsWithTheFileAndNoFaster(t *testing.T) {
 		if small, large := fastest(1500), fastest(16*1500); large > 100*small+500*time.Millisecond {
 			t.Errorf("%s: 16 times the text takes %v instead of %v", name, large, small)
 		}
+	}
+}
+
+func TestAProblemShowsNoLongPartOfAVariable(t *testing.T) {
+	const part = "Sw0rdfish"
+	for _, c := range []struct{ line, value string }{
+		{`acl a src "$SECRET"`, part},
+		{`http-request set-header A "Bearer $SECRET"`, "a%2F" + part},
+		{`http-request set-header A "$SECRET; more"`, "a%2F" + part},
+		{`http-request set-header A "$SECRET"`, "a%2F" + part + part + part},
+		{`http-request set-header A "%z $SECRET"`, part + part + part},
+		{`http-request set-header A "%[str($SECRET)]"`, "a," + part + ",b"},
+		{`acl a hdr(a) -m reg "$SECRET"`, "a[" + part},
+		{`bind "$SECRET"`, part + "!:80"},
+	} {
+		t.Setenv("SECRET", c.value)
+		problems := loadProblems(soundConfig + c.line)
+		if said := fmt.Sprint(problems); len(problems) != 1 || strings.Contains(said, part) || !strings.Contains(said, "${SECRET}") {
+			t.Errorf("%s with %q gives %s", c.line, c.value, said)
+		}
+	}
+}
+
+func TestHidingAVariableSparesTheRestOfTheMessage(t *testing.T) {
+	t.Setenv("KEY", "/no/such/key/that cannot be read")
+	problems := loadProblems(soundConfig + `acl a path -f /no/such/list "$KEY"`)
+	if said := fmt.Sprint(problems); !strings.Contains(said, `"/no/such/list" cannot be read`) {
+		t.Errorf("got %s, want the file's name and its fault", said)
 	}
 }

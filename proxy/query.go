@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -43,7 +42,8 @@ type Query struct {
 	Filter
 	// Sort is key, expires_at, since, last_seen, refused or a stored counter's
 	// name, after a "-" for descending order. Empty means key.
-	Sort  string
+	Sort string
+	// Limit is the most entries on the page. Less than 1 means 1.
 	Limit int
 	// Cursor is the previous page's Next.
 	Cursor string
@@ -60,11 +60,14 @@ type Page struct {
 
 // QueryError is a fault in one field of a Filter or a Query.
 type QueryError struct {
+	// Field is that field's name, such as "Sort".
 	Field string
-	Err   error
+
+	cause error
 }
 
-func (e *QueryError) Error() string { return e.Err.Error() }
+// Error says what is wrong with the field's value.
+func (e *QueryError) Error() string { return e.cause.Error() }
 
 // selection is a Filter, parsed.
 type selection struct {
@@ -99,25 +102,19 @@ func (t *Table) parseFilter(f Filter) (s selection, err error) {
 }
 
 func (s *selection) matches(g *stick.Glance) bool {
-	return (s.flagged == nil || *s.flagged == (g.GPC0 > 0)) && s.covers(g.Key)
+	return (s.flagged == nil || *s.flagged == g.Flagged()) && s.covers(g.Key)
 }
 
 func (s *selection) covers(key stick.Key) bool { return s.inRange == nil || s.inRange(key) }
 
-func (t *Table) scanSelection(s selection, visit func(*stick.Entry)) {
-	t.table.Search(stick.Search{
-		Keys: s.keys, Column: stick.ColumnNone, Urgent: true, Wants: s.matches, Visit: func(e *stick.Entry, _ stick.Glance) { visit(e) },
-	}, clock.Now())
-}
-
-// Records returns the record of each entry that matches f, in no order.
+// Records returns the record of each entry that matches f, in no order. Any error is a *QueryError.
 func (t *Table) Records(f Filter) (records []Record, err error) {
 	s, err := t.parseFilter(f)
 	if err != nil {
 		return nil, err
 	}
 	wall := clock.NewWall()
-	t.scanSelection(s, func(e *stick.Entry) { records = append(records, t.exportRecord(&e.Record, wall)) })
+	t.table.Scan(s.keys, s.matches, clock.Now(), func(e *stick.Entry) { records = append(records, t.exportRecord(&e.Record, wall)) })
 	return records, nil
 }
 
@@ -167,6 +164,8 @@ func (t *Table) parseOrder(sort string) (order, error) {
 }
 
 // List answers a query in one pass over the table, in memory bounded by its limit.
+// It gives way to requests, so an entry that comes or goes meanwhile may be missed.
+// Any error is a *QueryError.
 func (t *Table) List(q Query) (page Page, err error) {
 	o, err := t.parseOrder(q.Sort)
 	if err != nil {
@@ -224,12 +223,10 @@ func (t *Table) List(q Query) (page Page, err error) {
 
 func (t *Table) exportEntry(e *stick.Entry, wall clock.Wall) Entry {
 	entry := Entry{Record: t.exportRecord(&e.Record, wall), Counters: map[string]uint32{}}
-	entry.Banned, entry.Allowed = t.table.Bans(e.GPC0, e.Source), allows(t.lists, t.keying, t.table, e.Key)
+	entry.Banned = t.table.Bans(e.GPC0, e.Source)
+	entry.Allowed = !t.Hashed() && t.lists.Allows(t.keying.Prefix(e.Key), clock.Now())
 	for c := range t.table.Config().Stored.All {
 		entry.Counters[c.String()] = e.Values[c]
 	}
 	return entry
 }
-
-// ParseRange reads an address or a CIDR range, as a Filter does.
-func ParseRange(text string) (netip.Prefix, error) { return stick.ParseRange(text) }

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"net/netip"
 	"time"
 
 	"stickler/proxy/internal/clock"
@@ -10,7 +9,7 @@ import (
 	"stickler/proxy/internal/stick"
 )
 
-// MaxDuration is the longest expiry or rate period.
+// MaxDuration is the longest expiry or rate period: HAProxy's, a little under 25 days.
 const MaxDuration = config.MaxDuration
 
 // Table is a stick table. Any goroutine may read it. Calls that change it, and
@@ -31,18 +30,21 @@ type Timing struct {
 
 // TableInfo is a table's definition.
 type TableInfo struct {
+	// Type is as the config has it, such as "ip" or "string".
 	Name, Type string
 	// Size is the number of places for unflagged entries, and again for flagged ones.
 	Size int
 	// Stores names the stored counters, in the order in which HAProxy prints them.
 	Stores []string
 	// BanAt is the lowest gpc0 that a rule refuses, or zero if none does.
-	BanAt              uint32
+	BanAt uint32
+	// Timing is in force, and FileTiming is the config's.
 	Timing, FileTiming Timing
 }
 
 // TableStats says how full a table is and what it has dropped.
 type TableStats struct {
+	// Of the entries that are Used now, some are Flagged, and some of those Banned.
 	Used, Flagged, Banned int
 	// Evicted counts unflagged entries that gave way, and EvictedBans rule-made flags.
 	Expired, Evicted, EvictedBans uint64
@@ -77,17 +79,11 @@ func (t *Table) exportTiming(timing stick.Timing) Timing {
 }
 
 // Stats returns the table's present TableStats.
-func (t *Table) Stats() TableStats {
-	s := t.table.Stats()
-	return TableStats{
-		Used: s.Used, Flagged: s.Flagged, Banned: s.Banned,
-		Expired: s.Expired, Evicted: s.Evicted, EvictedBans: s.EvictedBans, Overflowed: s.Overflowed,
-	}
-}
+func (t *Table) Stats() TableStats { return TableStats(t.table.Stats()) }
 
 // SetTiming changes the expiry and the given periods, for present entries too.
 // A sliding record then ends at its LastSeen plus the new expiry; the caller
-// does the same to the records that it has saved.
+// does the same to the records that it has saved. A period under a millisecond is ignored.
 func (t *Table) SetTiming(timing Timing) {
 	next := t.table.Timing()
 	next.Expire = timing.Expire
@@ -102,48 +98,8 @@ func (t *Table) SetTiming(timing Timing) {
 // Bans reports whether a preset with this gpc0 is a ban.
 func (t *Table) Bans(gpc0 uint32) bool { return t.table.Bans(gpc0, stick.SourceAdmin) }
 
-// Key returns the key under which an address or a string is counted, or an error
-// that says why the text is no key of this table. A string's key is a hint of it
-// and a hash, such as sk_liv~0a1b2c3d4e5f60718293, and stands for itself.
-func (t *Table) Key(text string) (string, error) {
-	key, err := t.parseKey(text)
-	if err != nil {
-		return "", err
-	}
-	return t.formatKey(key), nil
-}
-
 // Hashed reports whether the table's keys come from strings rather than addresses.
 func (t *Table) Hashed() bool { return t.table.Hashed() }
-
-func (t *Table) parseKey(text string) (stick.Key, error) {
-	if t.Hashed() {
-		return t.keying.ParseHashed(text), nil
-	}
-	return t.keying.Parse(text)
-}
-
-// findKey is parseKey, but for an allowed address that is counted apart from its network.
-func (t *Table) findKey(text string) (stick.Key, error) {
-	if t.Hashed() {
-		return t.parseKey(text)
-	}
-	return findAddress(t.lists, t.keying, text)
-}
-
-func findAddress(lists *rules.Lists, keying stick.Keying, text string) (stick.Key, error) {
-	if addr, err := netip.ParseAddr(text); err == nil {
-		return lists.Key(keying, addr.Unmap().WithZone(""), clock.Now()), nil
-	}
-	return keying.Parse(text)
-}
-
-// allows reports whether an allowlist holds every address that is counted under key.
-func allows(lists *rules.Lists, keying stick.Keying, table *stick.Table, key stick.Key) bool {
-	return !table.Hashed() && lists.Allows(keying.Prefix(key), clock.Now())
-}
-
-func (t *Table) formatKey(key stick.Key) string { return t.keying.FormatEither(key, t.Hashed()) }
 
 // SetCounters gives a client an entry, and its counters values by their names. It
 // leaves gpc0, which Preset sets, conn_cur and what the table does not store as they are.
@@ -182,13 +138,14 @@ func (t *Table) Preset(records []Record) (before []uint32) {
 
 // Clear removes the entries that match f, and calls cleared for each. It forgives
 // their offences, and those of matching clients that have no entry. The removals
-// stay unsaved until MarkSaved and MarkOffencesSaved.
+// stay unsaved until MarkSaved and MarkOffencesSaved. If f.Flagged is set, a client
+// without an entry matches nothing. Any error is a *QueryError, and nothing has changed.
 func (t *Table) Clear(f Filter, cleared func(key string, gpc0 uint32)) error {
 	s, err := t.parseFilter(f)
 	if err != nil {
 		return err
 	}
-	t.scanSelection(s, func(e *stick.Entry) {
+	t.table.Scan(s.keys, s.matches, clock.Now(), func(e *stick.Entry) {
 		if t.table.Forgive(e.Key); t.table.Clear(e.Key, clock.Now()) {
 			cleared(t.formatKey(e.Key), e.GPC0)
 		}

@@ -17,14 +17,16 @@ type Threshold struct {
 
 // ThresholdInfo describes a Threshold.
 type ThresholdInfo struct {
-	// ID is <section>.<acl>.
+	// ID is <section>.<acl>, or <section>.<counter>-<hash> for a test without a name.
+	// One that is taken gets .2, .3 and so on.
 	ID string
 	// Fetch is the sample fetch as written, and Operator one of eq, ge, gt, le and lt.
-	Fetch, Operator  string
+	Fetch, Operator string
+	// Value is in force, and FileValue is the config's.
 	Value, FileValue int64
 	// Counter is what Fetch reads. Table is where, or empty if that depends on the request.
 	Counter, Table string
-	// Position is the file and line.
+	// Position is the line's place, as file:line.
 	Position string
 	// DryRun is what SetDryRun set. AllDryRun is whether Options hold the threshold in dry run anyway.
 	DryRun, AllDryRun bool
@@ -56,17 +58,17 @@ func (t *Threshold) Holds(reading uint32, value int64) bool {
 	return t.threshold.Holds(int64(reading), value)
 }
 
-// Share is the clients whose counter has one reading.
-type Share struct {
+// Bucket counts the clients whose counter has one reading.
+type Bucket struct {
 	Reading uint32
 	// Clients leaves out the Banned ones.
 	Clients, Banned int
 }
 
 // Distribution returns how the threshold's counter reads across the present
-// clients that no allowlist holds, lowest reading first.
-func (t *Threshold) Distribution() []Share {
-	shares, now := map[uint32]*Share{}, clock.Now()
+// clients that no allowlist holds, lowest reading first. It gives way to requests.
+func (t *Threshold) Distribution() []Bucket {
+	buckets, now := map[uint32]*Bucket{}, clock.Now()
 	lists, keying := &t.proxy.lists, t.proxy.keying
 	allowlists, _ := lists.InForce()
 	for _, table := range t.threshold.Tables() {
@@ -75,22 +77,22 @@ func (t *Threshold) Distribution() []Share {
 			if mayAllow && lists.Allows(keying.Prefix(g.Key), now) {
 				return false
 			}
-			share := shares[uint32(g.Value)]
-			if share == nil {
-				share = &Share{Reading: uint32(g.Value)}
-				shares[share.Reading] = share
+			bucket := buckets[uint32(g.Value)]
+			if bucket == nil {
+				bucket = &Bucket{Reading: uint32(g.Value)}
+				buckets[bucket.Reading] = bucket
 			}
 			if table.Bans(g.GPC0, g.Source) {
-				share.Banned++
+				bucket.Banned++
 			} else {
-				share.Clients++
+				bucket.Clients++
 			}
 			return false
 		}}, now)
 	}
-	var sorted []Share
-	for _, reading := range slices.Sorted(maps.Keys(shares)) {
-		sorted = append(sorted, *shares[reading])
+	var sorted []Bucket
+	for _, reading := range slices.Sorted(maps.Keys(buckets)) {
+		sorted = append(sorted, *buckets[reading])
 	}
 	return sorted
 }

@@ -59,6 +59,7 @@ func (m *Machine) Parse(file, text string, report *Report) *Config {
 
 func (p *parser) parseLine(pos Pos, text string) error {
 	var l lexer
+	l.secrets.line = text
 	l.lookup = func(name string) (string, bool) { return p.lookup(pos, name) }
 	err := l.lex(text)
 	if len(l.words) > 0 && strings.HasPrefix(l.words[0], ".") {
@@ -129,7 +130,7 @@ func (p *parser) parseWords(line Line) error {
 		if strings.HasSuffix(name, "*") {
 			name = words[0]
 		}
-		p.report.Addf(Notice, line.Pos, "%q is skipped: %s", name, d.usage)
+		p.skipHere(name, d.usage)
 		return nil
 	case len(args) < d.least || d.most != many && len(args) > d.most:
 		return wrongArguments(name, args, d)
@@ -163,4 +164,13 @@ func wrongArguments(name string, args []string, d directive) error {
 		return fmt.Errorf("%q is incomplete; write it like %q", name, usage)
 	}
 	return fmt.Errorf("%q after %q is not supported; write it like %q", args[d.most], name, usage)
+}
+
+func (p *parser) warnHere(format string, args ...any) {
+	p.report.Addf(Warning, p.line.Pos, format, args...)
+}
+
+// skipHere notes that a word of the present line has no effect, and why that is harmless.
+func (p *parser) skipHere(word, why string) {
+	p.report.Addf(Notice, p.line.Pos, "%q is skipped: %s", word, why)
 }

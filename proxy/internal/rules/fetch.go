@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"stickler/proxy/internal/clock"
 	"stickler/proxy/internal/config"
 )
 
@@ -44,7 +45,7 @@ type fetch struct {
 type fetchBuilder func(c *sectionCompiler, args []string) (*fetch, error)
 
 // fetches holds every sample fetch by name.
-var fetches = merged(counterFetches(), httpFetches(), map[string]fetchBuilder{
+var fetches = config.Merged(counterFetches(), httpFetches(), map[string]fetchBuilder{
 	"src":          buildSource,
 	"fc_src":       plain(fetch{address: func(t *Transaction) (netip.Addr, bool) { return t.session.Peer, true }}),
 	"src_port":     plain(fetch{integer: func(t *Transaction) (int64, bool) { return int64(t.session.Source.Port()), true }}),
@@ -61,14 +62,6 @@ var fetches = merged(counterFetches(), httpFetches(), map[string]fetchBuilder{
 	"date":         buildDate,
 	"var":          buildVariable,
 })
-
-func merged[V any](tables ...map[string]V) map[string]V {
-	all := map[string]V{}
-	for _, table := range tables {
-		maps.Copy(all, table)
-	}
-	return all
-}
 
 func plain(f fetch) fetchBuilder {
 	return func(_ *sectionCompiler, args []string) (*fetch, error) { return new(f), atMost(0, args) }
@@ -118,11 +111,6 @@ func serverName(t *Transaction) ([]byte, bool) {
 	return t.keepString(t.session.ServerName), t.session.ServerName != ""
 }
 
-func (t *Transaction) keepString(text string) []byte {
-	t.scratch = append(t.scratch, text...)
-	return t.scratch[len(t.scratch)-len(text):]
-}
-
 // buildWaitEnd holds at once, and has the wait take place after the rules.
 func buildWaitEnd(c *sectionCompiler, args []string) (*fetch, error) {
 	delay := c.section.InspectDelay
@@ -156,7 +144,7 @@ func buildDate(_ *sectionCompiler, args []string) (_ *fetch, err error) {
 	if len(args) > 0 {
 		offset, err = number(strings.Join(args, ","))
 	}
-	return &fetch{integer: func(t *Transaction) (int64, bool) { return int64(t.now)/1000 + offset, true }}, err
+	return &fetch{integer: func(t *Transaction) (int64, bool) { return clock.NewWall().ToWall(t.now).Unix() + offset, true }}, err
 }
 
 type call struct {

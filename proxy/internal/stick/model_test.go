@@ -1,23 +1,16 @@
 package stick
 
 import (
-	goflag "flag"
-	"os"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"stickler/internal/testseed"
 	"stickler/proxy/internal/clock"
 )
 
-// TestMain fixes the seed. Pass -rapid.seed to explore with another.
-func TestMain(m *testing.M) {
-	if err := goflag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testseed.Main(m) }
 
 const modelPeriod = 100 * time.Millisecond
 
@@ -241,7 +234,7 @@ func TestTableMatchesModel(t *testing.T) {
 
 func compare(t *rapid.T, table *Table, m *model, now clock.Time) {
 	scanned, banned := 0, 0
-	table.Scan(false, now, func(got *Entry) {
+	table.Scan(nil, func(*Glance) bool { return true }, now, func(got *Entry) {
 		scanned++
 		want := m.entries[got.Key]
 		if want == nil || got.Record != want.Record {
