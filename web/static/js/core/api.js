@@ -15,7 +15,7 @@ export const session = new EventTarget();
 export const replication = new EventTarget();
 
 /** A failed call. Its status is 0 if no answer came. */
-export class Problem extends Error {
+class Problem extends Error {
   /**
    * @param {number} status
    * @param {string} detail

@@ -7,7 +7,7 @@
 
 /**
  * @typedef {{name: string, type: string, size: number, used: number, flagged: number, banned: number,
- *   ban_at: number, stores: string[], expire: string, periods: Record<string, string>, expired: number,
+ *   ban_at: number, stores: string[], expire: string, periods: Record<string, string>,
  *   evicted: number, evicted_bans: number, ban_policy: BanPolicy}} Table
  * @typedef {{mode?: string, duration?: string, escalation?: string[], memory?: string}} BanPolicy
  */

@@ -9,7 +9,7 @@ import { percent } from "./widgets.js";
 const MAX_BINS = 40;
 
 /** @type {Record<string, {sign: string, meets: (reading: number, value: number) => boolean}>} */
-export const OPERATORS = {
+const OPERATORS = {
   eq: { sign: "=", meets: (reading, value) => reading === value },
   ge: { sign: "≥", meets: (reading, value) => reading >= value },
   gt: { sign: ">", meets: (reading, value) => reading > value },

@@ -5,7 +5,7 @@ import { number } from "../core/format.js";
 
 /** @import {Page} from "../core/types.js" */
 
-export const PAGE_SIZE = 50;
+const PAGE_SIZE = 50;
 
 export class Pager {
   /** The cursor of each page after the first, up to the one shown. @type {string[]} */
