@@ -18,16 +18,9 @@ import (
 func TestLinkSignsInAndLeavesNoToken(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
-	history, err := chromedp.Run(p.ctx, chromedp.NavigationEntries())
-	if err != nil {
-		t.Fatal(err)
-	}
-	kept := []string{eval[string](p, `location.href + JSON.stringify([localStorage, sessionStorage]) + document.cookie`)}
-	for _, entry := range history.Entries {
-		kept = append(kept, entry.URL)
-	}
-	if strings.Contains(strings.Join(kept, " "), s.Token) {
+	p := signedIn(t, s)
+	kept := p.visited() + eval[string](p, `location.href + JSON.stringify([localStorage, sessionStorage]) + document.cookie`)
+	if strings.Contains(kept, s.Token) {
 		t.Errorf("the token is still in %s", kept)
 	}
 
@@ -56,7 +49,7 @@ func TestReadOnlyRoleIsOfferedNoWrite(t *testing.T) {
 	s.Call(http.MethodPut, "lists/denylist/entries/192.0.2.0/24", "").Want(http.StatusOK)
 	receiver := harness.Origins(t, "ok")[0]
 	s.Call(http.MethodPut, "webhook", `{"url": "http://`+receiver.Address+`"}`).Want(http.StatusOK)
-	p := signedIn(t, s, strings.TrimSpace(string(token)))
+	p := signedInWith(t, s, strings.TrimSpace(string(token)))
 	p.see("header", "Read-only")
 
 	wantButtons := func(want ...string) {

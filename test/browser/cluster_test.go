@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"stickler/test/internal/harness"
@@ -22,7 +21,7 @@ func TestClusterIsShownThroughAnOutage(t *testing.T) {
 	recipe.Period = "2h"
 	there := harness.Serve(t, recipe.Config(), "--cluster", nats.URL(), "--cluster-name", "fleet", "--node", "there")
 
-	p := signedIn(t, here, here.Token)
+	p := signedIn(t, here)
 	p.see("#node", "Node here")
 	p.see("#node", "2 of 2 live")
 	p.see(".traffic h2", "on this node")
@@ -37,12 +36,7 @@ func TestClusterIsShownThroughAnOutage(t *testing.T) {
 	p.see(panel+"tr:nth-child(2) [data-label=Version]", harness.Version)
 	p.see(panel+"tr:nth-child(2) [data-label=Bans]", "1")
 	p.see(panel+"tr:nth-child(2) [data-label=Differences]", "Abuse")
-	for _, width := range []int64{360, 910, 1110, 1280} {
-		p.do(chromedp.EmulateViewport(width, 1000))
-		if eval[bool](p, `[...document.querySelectorAll(".top, .panel")].some(e => e.scrollWidth > e.clientWidth)`) {
-			t.Errorf("something is cut off in a window %d pixels wide", width)
-		}
-	}
+	p.wantNothingCutOff()
 
 	link.Cut()
 	p.see("#node", "Cut off")
@@ -70,7 +64,7 @@ func TestClusterIsShownThroughAnOutage(t *testing.T) {
 func TestALoneNodeShowsNoCluster(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	for _, view := range []string{"Overview", "History", "Health"} {
 		p.open(view)
 		if eval[bool](p, `/cluster|node/i.test(document.title + document.getElementById("app").textContent.replace($1, ""))`, s.DataDir) {

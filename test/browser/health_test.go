@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"stickler/test/internal/harness"
@@ -18,7 +17,7 @@ func TestReloadSaysWhyItWasRefusedAndWarnsUntilMended(t *testing.T) {
 	t.Parallel()
 	config := configs(t)
 	s := harness.Serve(t, config(""))
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Health")
 
 	rewrite(t, s, config(" <b>first\n second\n"))
@@ -50,7 +49,7 @@ func TestOneAddressWithAllTheTrafficIsWarnedOf(t *testing.T) {
 	for range 600 {
 		c.Get()
 	}
-	signedIn(t, s, s.Token).see("#alerts .warn", "nearly all traffic comes from 127.0.0.2")
+	signedIn(t, s).see("#alerts .warn", "nearly all traffic comes from 127.0.0.2")
 }
 
 func TestHealthShowsEachServersPartAndTheQueue(t *testing.T) {
@@ -70,7 +69,7 @@ backend pool
 	for range 3 {
 		s.Dial("127.0.0.2").Send(harness.Request)
 	}
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Health")
 	const pool = `[aria-label="Backend pool"] `
 	p.see(pool+"header", "leastconn")
@@ -84,13 +83,7 @@ backend pool
 	p.see(pool+"tr:nth-child(4)", "Maintenance")
 	p.see(pool+"tr:nth-child(5)", "health check")
 	p.see("#alerts .bad", "A server is down: pool/speaks_no_tls")
-
-	for _, width := range []int64{360, 910, 1110} {
-		p.do(chromedp.EmulateViewport(width, 800))
-		if eval[bool](p, `[...document.querySelectorAll(".panel")].some(e => e.scrollWidth > e.clientWidth)`) {
-			t.Errorf("a panel is cut off in a window %d pixels wide", width)
-		}
-	}
+	p.wantNothingCutOff()
 }
 
 func TestWebhookIsSetTestedAndRemoved(t *testing.T) {
@@ -102,7 +95,7 @@ func TestWebhookIsSetTestedAndRemoved(t *testing.T) {
 		}
 	})
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Health")
 	p.click("button", "Set a webhook")
 	p.fill("dialog [name=url]", "http://"+receiver.Address+"/hook"+kb.Enter)

@@ -21,13 +21,6 @@ import (
 	"stickler/test/internal/harness"
 )
 
-// paste puts text in the import dialog at once, as typing it would take long.
-func (p *page) paste(text string) {
-	p.t.Helper()
-	p.focus("dialog textarea")
-	eval[bool](p, `(document.activeElement.select(), document.execCommand("insertText", false, $1))`, text)
-}
-
 func wantEntries(t *testing.T, s *harness.Stickler, list string, want int) {
 	t.Helper()
 	if got := harness.Fetch[api.List](s.Admin, "lists/"+list).Entries; got != want {
@@ -40,13 +33,7 @@ func TestImportIsPreviewedAsTextAndThenApplied(t *testing.T) {
 	const line, reason = `<img/src=x/id=planted>`, "<b id=planted>\u202egnp.exe"
 	s := serve(t)
 	s.Call(http.MethodPut, "lists/denylist/entries/192.0.2.0/24?action=deny", "").Want(http.StatusOK)
-	p := signedIn(t, s, s.Token)
-	staysText := func() {
-		t.Helper()
-		if eval[bool](p, `!!document.querySelector("#planted") || document.body.textContent.includes("\u202e")`) {
-			t.Error("a file's text became markup, or kept its bidi override")
-		}
-	}
+	p := signedIn(t, s)
 	p.open("Lists")
 	p.click("button", "Import")
 	p.excuse(`/lists/denylist.* 400`)
@@ -60,7 +47,7 @@ func TestImportIsPreviewedAsTextAndThenApplied(t *testing.T) {
 	p.see("dialog li", "Line 2"+line)
 	p.see("dialog li", "Line 3127.0.1.0/24")
 	p.see("dialog li", "192.0.2.0/24")
-	staysText()
+	p.wantNoMarkup()
 	p.click("dialog [name=include_private]", "")
 	p.see("dialog .figures", "Added2Changed0Removed1Skipped1")
 	wantEntries(t, s, "denylist", 1)
@@ -68,7 +55,7 @@ func TestImportIsPreviewedAsTextAndThenApplied(t *testing.T) {
 	p.click("dialog button", "Import")
 	p.see("#toasts", "2 added, 0 changed, 1 removed, 1 line skipped")
 	p.see("#entries bdi", `<b id=planted>\u{202E}gnp.exe`)
-	staysText()
+	p.wantNoMarkup()
 	wantVerdicts(t, s, "127.0.1.2", 1, "reset")
 
 	p.click("button", "Export")
@@ -97,7 +84,7 @@ func TestChosenFileIsSentAsItIs(t *testing.T) {
 	}
 	s := serve(t)
 	s.Call(http.MethodPut, "lists/denylist/entries/192.0.2.1?action=deny", "").Want(http.StatusOK)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Lists")
 	p.click("button", "Import")
 	p.paste("192.0.2.2")
@@ -120,7 +107,7 @@ func TestChosenFileIsSentAsItIs(t *testing.T) {
 func TestHAProxyDumpMovesIntoTheTable(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Blacklist")
 	p.click("button", "Import")
 	p.paste("# table: Abuse, type: ip, size:102400, used:1\n0x55d0c8a1e2f0: key=127.0.0.2 use=0 exp=600000 gpc0=1 http_req_rate(10000)=12\n")
@@ -142,7 +129,7 @@ func TestSubscriptionShowsItsFailureAndKeepsItsEntries(t *testing.T) {
 	})
 	s := serve(t)
 	s.Call(http.MethodPut, "lists/drop/entries/192.0.2.1?action=deny", "").Want(http.StatusOK)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Lists")
 	p.click("button", "Subscribe")
 	p.fill("dialog [name=url]", "http://"+source.Address+"/drop.txt"+kb.Enter)

@@ -40,8 +40,13 @@ func newPage(t *testing.T) *page {
 	return p
 }
 
-// signedIn opens the link that signs in with a token, and waits for the feed.
-func signedIn(t *testing.T, s *harness.Stickler, token string) *page {
+func signedIn(t *testing.T, s *harness.Stickler) *page {
+	t.Helper()
+	return signedInWith(t, s, s.Token)
+}
+
+// signedInWith opens the link that signs in with a token, and waits for the feed.
+func signedInWith(t *testing.T, s *harness.Stickler, token string) *page {
 	t.Helper()
 	p := newPage(t)
 	p.do(chromedp.Navigate(s.URL + "/#token=" + token))
@@ -200,4 +205,43 @@ func (p *page) open(view string) {
 func (p *page) lookUp(key string) {
 	p.t.Helper()
 	p.fill("[role=search] input", key+kb.Enter)
+}
+
+// paste puts text in the import dialog at once, as typing it would take long.
+func (p *page) paste(text string) {
+	p.t.Helper()
+	p.focus("dialog textarea")
+	eval[bool](p, `(document.activeElement.select(), document.execCommand("insertText", false, $1))`, text)
+}
+
+// visited returns the addresses in the tab's history.
+func (p *page) visited() string {
+	p.t.Helper()
+	history, err := chromedp.Run(p.ctx, chromedp.NavigationEntries())
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	var urls []string
+	for _, entry := range history.Entries {
+		urls = append(urls, entry.URL)
+	}
+	return strings.Join(urls, " ")
+}
+
+func (p *page) wantNothingCutOff() {
+	p.t.Helper()
+	for _, width := range []int64{360, 910, 1110, 1280} {
+		p.do(chromedp.EmulateViewport(width, 1000))
+		if eval[bool](p, `[...document.querySelectorAll(".top, .panel")].some(e => e.scrollWidth > e.clientWidth)`) {
+			p.t.Errorf("something is cut off in a window %d pixels wide", width)
+		}
+	}
+}
+
+// wantNoMarkup looks for what hostile text would leave if it were taken as HTML, and for its bidi override.
+func (p *page) wantNoMarkup() {
+	p.t.Helper()
+	if eval[bool](p, `!!document.querySelector("main img, main script, #planted") || document.body.textContent.includes("\u202e")`) {
+		p.t.Error("someone else's text became markup, or kept its bidi override")
+	}
 }

@@ -17,7 +17,7 @@ func TestDryRunShowsWhomItWouldHitUntilEnforced(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
 	s.Call(http.MethodPatch, "thresholds/proxy.is_abuse", `{"value": 9}`).Want(http.StatusOK)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Thresholds")
 	p.focus("[role=switch]")
 	p.press(" ")
@@ -43,7 +43,7 @@ func TestDryRunShowsWhomItWouldHitUntilEnforced(t *testing.T) {
 func TestDryRunFlagLocksTheSwitch(t *testing.T) {
 	t.Parallel()
 	s := harness.Serve(t, configs(t)(rateLimit), "--dry-run")
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.click("#alerts .dry a", "every threshold")
 	p.click("[role=switch][aria-checked=true][aria-disabled=true]", "")
 	p.see("main", "Start it without that flag")
@@ -52,7 +52,7 @@ func TestDryRunFlagLocksTheSwitch(t *testing.T) {
 func TestBanPolicyGovernsRulesAndTheBanDialog(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Blacklist")
 	p.see("#policy", "Bans last 30m, counted from the last attempt")
 	p.click("button", "Ban policy")

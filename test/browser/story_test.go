@@ -8,25 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"stickler/test/internal/harness"
 )
-
-// serverIsAway is what the browser notes of its requests during a restart.
-const serverIsAway = `net::ERR_(CONNECTION_|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)|WebSocket connection to .* failed`
-
-// serve starts the recipe, on which a client's third request gets it banned.
-func serve(t *testing.T) *harness.Stickler {
-	t.Helper()
-	return harness.Serve(t, harness.Recipe{Origins: harness.Origins(t, "ok"), Threshold: 3}.Config())
-}
-
-func wantVerdicts(t *testing.T, s *harness.Stickler, source string, n int, want string) {
-	t.Helper()
-	if got := s.Verdicts(source, n); got != want {
-		t.Fatalf("verdicts for %s = %s, want %s", source, got, want)
-	}
-}
 
 func TestOperatorSeesABanLiftsItAndOutlivesARestart(t *testing.T) {
 	t.Parallel()
@@ -108,7 +90,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		reason = "<a id=planted>\u202egnp.exe"
 	)
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	wantVerdicts(t, s, "127.0.0.2", 2, "ok ok")
 	c := s.Dial("127.0.0.2")
 	c.Send("GET " + path + " HTTP/1.1\r\nHost: example.test\r\nUser-Agent: " + agent + "\r\n\r\n")
@@ -122,9 +104,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		for _, text := range texts {
 			p.see(within+" bdi", text)
 		}
-		if eval[bool](p, `!!document.querySelector("main img, main script, #planted") || document.body.textContent.includes("\u202e")`) {
-			t.Errorf("a client's text became markup, or kept its bidi override, in %s", within)
-		}
+		p.wantNoMarkup()
 	}
 	const shownReason = `<a id=planted>\u{202E}gnp.exe`
 	showsAsText("#feed", path, agent, shownReason)

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"stickler/test/internal/harness"
@@ -30,7 +29,7 @@ func TestPlainRateLimitShowsWhoIsOverIt(t *testing.T) {
 	s := harness.Serve(t, configs(t)(rateLimit))
 	wantVerdicts(t, s, "127.0.0.2", 3, "ok ok 429")
 	wantVerdicts(t, s, "127.0.0.3", 2, "ok ok")
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 
 	p.see(`#talkers [data-key="127.0.0.2"]:has(.bar.bad)`, "3 / 2Over")
 	p.see(`#talkers [data-key="127.0.0.3"]:has(.bar.warn):not(:has(.tag))`, "2 / 2")
@@ -62,7 +61,7 @@ func TestStringsAreBannedByValueAndKeptOutOfTheAddress(t *testing.T) {
 			}
 		}
 	}
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	want(greedy, "ok", "ok", "403")
 	p.see("#feed [data-type=ban] .details a", "127.0.0.2")
 	p.see(`#talkers [data-key^="greedy~"]`, "Banned")
@@ -87,14 +86,8 @@ func TestStringsAreBannedByValueAndKeptOutOfTheAddress(t *testing.T) {
 	p.fill("[aria-label=Client]", greedy)
 	p.see("#history li:only-child", "greedy~")
 
-	history, err := chromedp.Run(p.ctx, chromedp.NavigationEntries())
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, entry := range history.Entries {
-		if strings.Contains(entry.URL, "secret") {
-			t.Errorf("a client's secret is in the address %s", entry.URL)
-		}
+	if visited := p.visited(); strings.Contains(visited, "secret") {
+		t.Errorf("a client's secret is in an address: %s", visited)
 	}
 }
 
@@ -107,7 +100,7 @@ func TestTablesComeAndGoWithAReload(t *testing.T) {
 		rewrite(t, s, config(lines))
 		s.Call(http.MethodPost, "reload", "").Want(http.StatusOK)
 	}
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.see(".headlines", "no limit is set")
 	p.excuse(`/explain/nonsense .* 400`)
 	p.lookUp("nonsense")

@@ -27,7 +27,7 @@ func banMany(s *harness.Stickler, network, n int) {
 func TestBlacklistBansPagesSearchesAndClears(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Blacklist")
 
 	p.excuse(`/entries .* 400`)
@@ -83,7 +83,7 @@ func TestOverviewHoldsStillForItsReader(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
 	wantVerdicts(t, s, "127.0.0.2", 1, "ok")
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 
 	// A refresh neither takes the focus nor puts another client under it.
 	p.focus(`#talkers [data-key="127.0.0.2"] a`)
@@ -109,30 +109,11 @@ func TestOverviewHoldsStillForItsReader(t *testing.T) {
 	p.see("#feed li:only-child", "127.0.0.3")
 }
 
-// The disk is healthy here, so the page's fetch plays a server whose disk is not.
-func TestUnsavedBanIsOfferedAsVolatile(t *testing.T) {
-	t.Parallel()
-	s := serve(t)
-	p := signedIn(t, s, s.Token)
-	eval[bool](p, `(real => !!(window.fetch = (url, request) => request.method === "GET" || url.includes("volatile=true")
-		? real(url, request)
-		: Promise.resolve(Response.json({detail: "the disk is full"}, {status: 503}))))(fetch)`)
-	p.lookUp("127.0.0.2")
-	p.click("button", "Ban…")
-	p.click("dialog button", "Ban")
-	p.see("dialog [role=alert]", "the disk is full")
-	wantVerdicts(t, s, "127.0.0.2", 1, "ok")
-	p.click("dialog button", "Apply without saving")
-	p.see("#client", "Banned by an operator")
-	p.seeNo("dialog", "")
-	wantVerdicts(t, s, "127.0.0.2", 1, "reset")
-}
-
 func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 	t.Parallel()
 	config := configs(t)
 	s := harness.Serve(t, config(""))
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.do(chromedp.EmulateViewport(360, 740))
 	visit := func(view, text string) {
 		t.Helper()
@@ -170,7 +151,7 @@ func TestViewsFollowTheConfigAndFitAPhone(t *testing.T) {
 func TestThemeFollowsTheSystemUntilSwitched(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	const isDark = `parseInt(getComputedStyle(document.documentElement).backgroundColor.slice(4)) < 128`
 	systemIsDark := eval[bool](p, `matchMedia("(prefers-color-scheme: dark)").matches`)
 	if eval[bool](p, isDark) != systemIsDark {
@@ -187,7 +168,7 @@ func TestThemeFollowsTheSystemUntilSwitched(t *testing.T) {
 func TestUnknownEventShowsItsTypeAndFields(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	got := eval[string](p, `import("/static/js/parts/events.js").then(({eventRow}) =>
 		eventRow({seq: 1, time: "2030-01-02T03:04:05Z", type: "novel", key: "a/b", depth: 7}, {}).outerHTML)`)
 	for _, want := range []string{">novel<", ">depth: 7<", `href="#/client/a%2Fb"`} {

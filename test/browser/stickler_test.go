@@ -10,6 +10,22 @@ import (
 	"stickler/test/internal/harness"
 )
 
+// serverIsAway is what the browser notes of its requests during a restart.
+const serverIsAway = `net::ERR_(CONNECTION_|EMPTY_RESPONSE|SOCKET_NOT_CONNECTED)|WebSocket connection to .* failed`
+
+// serve starts the recipe, on which a client's third request gets it banned.
+func serve(t *testing.T) *harness.Stickler {
+	t.Helper()
+	return harness.Serve(t, harness.Recipe{Origins: harness.Origins(t, "ok"), Threshold: 3}.Config())
+}
+
+func wantVerdicts(t *testing.T, s *harness.Stickler, source string, n int, want string) {
+	t.Helper()
+	if got := s.Verdicts(source, n); got != want {
+		t.Fatalf("verdicts for %s = %s, want %s", source, got, want)
+	}
+}
+
 // rateLimit refuses a client's third request, and bans nobody.
 const rateLimit = ` stick-table type ip size 1k expire 1h store http_req_rate(1h)
  http-request track-sc0 src
