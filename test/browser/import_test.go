@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -153,4 +154,40 @@ func TestSubscriptionShowsItsFailureAndKeepsItsEntries(t *testing.T) {
 	p.open("History")
 	p.choose("Type of event", "list")
 	p.see("#history [data-type=list]", "not fetched")
+}
+
+// A stalled upload holds the one turn to import, so the dialog's preview waits behind it.
+func TestProgressIsShownWhileAFileArrives(t *testing.T) {
+	t.Parallel()
+	const line = "198.51.100.0/24\n"
+	source := harness.NewOrigin(t, "source", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, line) // the preview shows whether it arrived
+	})
+	s := serve(t)
+	s.Call(http.MethodPut, "lists/drop/entries/192.0.2.1?action=deny", "").Want(http.StatusOK)
+	p := signedIn(t, s)
+	p.open("Lists")
+
+	host := strings.TrimPrefix(s.URL, "http://")
+	upload, err := net.Dial("tcp", host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer upload.Close()
+	send := func(text string) {
+		t.Helper()
+		if _, err := io.WriteString(upload, text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	send("PUT /api/v1/lists/drop HTTP/1.1\r\nHost: " + host + "\r\nAuthorization: Bearer " + s.Token + "\r\nContent-Length: 32\r\n\r\n" + line)
+	const halfway = "Import into drop: receiving 16 of 32 bytes"
+	p.see("#lists .progress", halfway)
+	p.click("button", "Subscribe")
+	p.fill("dialog [name=url]", "http://"+source.Address+"/drop.txt"+kb.Enter)
+	p.see("dialog .progress", halfway)
+
+	send("198.51.101.0/24\n")
+	p.see("dialog .figures", "Added0Changed0Removed1")
+	p.seeNo(".progress", "")
 }
