@@ -30,6 +30,7 @@ func TestOperatorSeesABanLiftsItAndOutlivesARestart(t *testing.T) {
 	p.see("#feed [data-type=reject]", "1 connection")
 	p.see(`#talkers [data-key="127.0.0.2"]`, "Banned")
 	p.see(".plot path.good[d^=M]", "")
+	p.see(".headlines", "1 request in all")
 
 	p.open("Blacklist")
 	p.click(`[aria-label="Unban 127.0.0.2"]`, "")

@@ -18,7 +18,7 @@ import { talkersPanel } from "../parts/talkers.js";
 
 /** The headline rates are the mean of this many seconds. */
 const MEAN_OF = 5;
-const NOUNS = { passed: "requests", denied: "requests", rejected: "connections", would_deny: "attempts" };
+const NOUNS = { passed: "request", denied: "request", rejected: "connection", would_deny: "attempt" };
 
 /**
  * @param {Child} label
@@ -69,7 +69,8 @@ function headlines(live, clients) {
     ...(live.dryThresholds.length ? [...VERDICTS, SPARED] : VERDICTS).map(({ name, label, tone }) => {
       const mean = seconds.reduce((sum, second) => sum + (second[name] ?? 0), 0) / seconds.length;
       const figure = latest && live.link !== "down" ? [rate(mean), h("small", "", "/s")] : ["–"];
-      return headline(h("span", `key ${tone}`, label), figure, `${compact(totals[name] ?? 0)} ${NOUNS[name]} in all`);
+      const total = `${compact(totals[name] ?? 0)} ${NOUNS[name]}${totals[name] === 1 ? "" : "s"} in all`;
+      return headline(h("span", `key ${tone}`, label), figure, total);
     }),
     clients(latest?.banned ?? totals.banned),
     headline(
