@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -21,13 +22,6 @@ import (
 	"stickler/test/internal/harness"
 )
 
-// paste puts text in the import dialog at once, as typing it would take long.
-func (p *page) paste(text string) {
-	p.t.Helper()
-	p.focus("dialog textarea")
-	eval[bool](p, `(document.activeElement.select(), document.execCommand("insertText", false, $1))`, text)
-}
-
 func wantEntries(t *testing.T, s *harness.Stickler, list string, want int) {
 	t.Helper()
 	if got := harness.Fetch[api.List](s.Admin, "lists/"+list).Entries; got != want {
@@ -40,13 +34,7 @@ func TestImportIsPreviewedAsTextAndThenApplied(t *testing.T) {
 	const line, reason = `<img/src=x/id=planted>`, "<b id=planted>\u202egnp.exe"
 	s := serve(t)
 	s.Call(http.MethodPut, "lists/denylist/entries/192.0.2.0/24?action=deny", "").Want(http.StatusOK)
-	p := signedIn(t, s, s.Token)
-	staysText := func() {
-		t.Helper()
-		if eval[bool](p, `!!document.querySelector("#planted") || document.body.textContent.includes("\u202e")`) {
-			t.Error("a file's text became markup, or kept its bidi override")
-		}
-	}
+	p := signedIn(t, s)
 	p.open("Lists")
 	p.click("button", "Import")
 	p.excuse(`/lists/denylist.* 400`)
@@ -60,7 +48,7 @@ func TestImportIsPreviewedAsTextAndThenApplied(t *testing.T) {
 	p.see("dialog li", "Line 2"+line)
 	p.see("dialog li", "Line 3127.0.1.0/24")
 	p.see("dialog li", "192.0.2.0/24")
-	staysText()
+	p.wantNoMarkup()
 	p.click("dialog [name=include_private]", "")
 	p.see("dialog .figures", "Added2Changed0Removed1Skipped1")
 	wantEntries(t, s, "denylist", 1)
@@ -68,7 +56,7 @@ func TestImportIsPreviewedAsTextAndThenApplied(t *testing.T) {
 	p.click("dialog button", "Import")
 	p.see("#toasts", "2 added, 0 changed, 1 removed, 1 line skipped")
 	p.see("#entries bdi", `<b id=planted>\u{202E}gnp.exe`)
-	staysText()
+	p.wantNoMarkup()
 	wantVerdicts(t, s, "127.0.1.2", 1, "reset")
 
 	p.click("button", "Export")
@@ -97,7 +85,7 @@ func TestChosenFileIsSentAsItIs(t *testing.T) {
 	}
 	s := serve(t)
 	s.Call(http.MethodPut, "lists/denylist/entries/192.0.2.1?action=deny", "").Want(http.StatusOK)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Lists")
 	p.click("button", "Import")
 	p.paste("192.0.2.2")
@@ -120,7 +108,7 @@ func TestChosenFileIsSentAsItIs(t *testing.T) {
 func TestHAProxyDumpMovesIntoTheTable(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Blacklist")
 	p.click("button", "Import")
 	p.paste("# table: Abuse, type: ip, size:102400, used:1\n0x55d0c8a1e2f0: key=127.0.0.2 use=0 exp=600000 gpc0=1 http_req_rate(10000)=12\n")
@@ -142,7 +130,7 @@ func TestSubscriptionShowsItsFailureAndKeepsItsEntries(t *testing.T) {
 	})
 	s := serve(t)
 	s.Call(http.MethodPut, "lists/drop/entries/192.0.2.1?action=deny", "").Want(http.StatusOK)
-	p := signedIn(t, s, s.Token)
+	p := signedIn(t, s)
 	p.open("Lists")
 	p.click("button", "Subscribe")
 	p.fill("dialog [name=url]", "http://"+source.Address+"/drop.txt"+kb.Enter)
@@ -166,4 +154,40 @@ func TestSubscriptionShowsItsFailureAndKeepsItsEntries(t *testing.T) {
 	p.open("History")
 	p.choose("Type of event", "list")
 	p.see("#history [data-type=list]", "not fetched")
+}
+
+// A stalled upload holds the one turn to import, so the dialog's preview waits behind it.
+func TestProgressIsShownWhileAFileArrives(t *testing.T) {
+	t.Parallel()
+	const line = "198.51.100.0/24\n"
+	source := harness.NewOrigin(t, "source", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, line) // the preview shows whether it arrived
+	})
+	s := serve(t)
+	s.Call(http.MethodPut, "lists/drop/entries/192.0.2.1?action=deny", "").Want(http.StatusOK)
+	p := signedIn(t, s)
+	p.open("Lists")
+
+	host := strings.TrimPrefix(s.URL, "http://")
+	upload, err := net.Dial("tcp", host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer upload.Close()
+	send := func(text string) {
+		t.Helper()
+		if _, err := io.WriteString(upload, text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	send("PUT /api/v1/lists/drop HTTP/1.1\r\nHost: " + host + "\r\nAuthorization: Bearer " + s.Token + "\r\nContent-Length: 32\r\n\r\n" + line)
+	const halfway = "Import into drop: receiving 16 of 32 bytes"
+	p.see("#lists .progress", halfway)
+	p.click("button", "Subscribe")
+	p.fill("dialog [name=url]", "http://"+source.Address+"/drop.txt"+kb.Enter)
+	p.see("dialog .progress", halfway)
+
+	send("198.51.101.0/24\n")
+	p.see("dialog .figures", "Added0Changed0Removed1")
+	p.seeNo(".progress", "")
 }
