@@ -37,6 +37,11 @@ func Copy(ctx context.Context, dir, file string) error {
 	if sizeOf(path) == 0 {
 		return fmt.Errorf("there is no database in %s", dir)
 	}
+	if !inUse(dir) { // whoever has it has checked, and may be this process
+		if err := checkLog(path); err != nil {
+			return fmt.Errorf("back up %s: %w", path, err)
+		}
+	}
 	s := newStore(path)
 	s.db = connect(path, readOnly)
 	if err := errors.Join(s.copyTo(ctx, file), s.Close()); err != nil {

@@ -29,6 +29,14 @@ func (h *header) isSQLite() bool { return bytes.HasPrefix(h[:], []byte("SQLite f
 // neverHadLog is true of a backup. SQLite would still apply a log that lies beside it, which is another database's.
 func (h *header) neverHadLog() bool { return h.isSQLite() && h[18] == 1 && h[19] == 1 }
 
+// checkLog refuses a closed database that lies beside another's log.
+func checkLog(path string) error {
+	if h, err := readHeader(path); err == nil && h.neverHadLog() && sizeOf(path+walSuffix) > 0 {
+		return errors.New("it is a backup, and the write-ahead log beside it is another database's; move " + databaseName + walSuffix + " away")
+	}
+	return nil
+}
+
 // size is the least that the whole file has.
 func (h *header) size() int64 {
 	pageSize, pages := binary.BigEndian.Uint16(h[16:]), binary.BigEndian.Uint32(h[28:])

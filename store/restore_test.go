@@ -40,6 +40,13 @@ func TestStartRefusesABackupBesideAnotherDatabasesLog(t *testing.T) {
 	wantEntries(t, open(t, dir), saved)
 }
 
+func TestCopyRefusesABackupBesideAnotherDatabasesLog(t *testing.T) {
+	dir, _ := backupBesideLog(t)
+	if err := Copy(t.Context(), dir, filepath.Join(t.TempDir(), "copy.db")); err == nil || !strings.Contains(err.Error(), "move stickler.db-wal away") {
+		t.Errorf("got %v, want a refusal that names the way out", err)
+	}
+}
+
 func TestRestoreFindsTheLogBehindALink(t *testing.T) {
 	s, dir, link := open(t, t.TempDir()), t.TempDir(), filepath.Join(t.TempDir(), "latest.db")
 	_, err := s.db.Exec("PRAGMA wal_checkpoint(TRUNCATE)")

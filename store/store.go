@@ -14,7 +14,10 @@ import (
 	"syscall"
 )
 
-const databaseName = "stickler.db"
+const (
+	databaseName = "stickler.db"
+	lockName     = "lock"
+)
 
 // maxReads bounds the reads under way. The pool has one connection more, so that
 // slow searches and backups never keep a commit waiting.
@@ -72,7 +75,7 @@ func takeOver(dir string) (*Store, error) {
 // lockDirectory takes a lock that the kernel drops however the process ends.
 func lockDirectory(dir string) (lock *os.File, err error) {
 	if err = os.MkdirAll(dir, 0o700); err == nil {
-		lock, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
+		lock, err = os.OpenFile(filepath.Join(dir, lockName), os.O_CREATE|os.O_RDWR, 0o600)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to the data directory %s: %w", dir, err)
@@ -86,17 +89,25 @@ func lockDirectory(dir string) (lock *os.File, err error) {
 	return lock, nil
 }
 
+// inUse reports whether a process, this one included, has a directory.
+func inUse(dir string) bool {
+	lock, err := os.Open(filepath.Join(dir, lockName))
+	if err != nil {
+		return false
+	}
+	defer lock.Close() //nolint:errcheck // only read
+	return errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
 // open looks without writing first. A connection that may write deletes the log
 // as it closes, even that of a database which it has failed to read.
 func (s *Store) open(ctx context.Context) (err error) {
-	if sizeOf(s.path+walSuffix) > 0 {
-		if sizeOf(s.path) == 0 {
-			s.db = connect(s.path, empty) // even a reader would delete this log
-			return s.noteDamage(errors.New("the file is empty or missing, though its write-ahead log is not"))
-		}
-		if h, err := readHeader(s.path); err == nil && h.neverHadLog() {
-			return errors.New("it is a backup, and the write-ahead log beside it is another database's; move " + databaseName + walSuffix + " away")
-		}
+	if sizeOf(s.path+walSuffix) > 0 && sizeOf(s.path) == 0 {
+		s.db = connect(s.path, empty) // even a reader would delete this log
+		return s.noteDamage(errors.New("the file is empty or missing, though its write-ahead log is not"))
+	}
+	if err := checkLog(s.path); err != nil {
+		return err
 	}
 	s.db = connect(s.path, readOnly)
 	if _, err := s.checkFormat(ctx); s.Damage() != nil || errors.Is(err, errNewer) {
