@@ -110,7 +110,7 @@ func TestAListThatNATSHasNoRoomForWaitsAndHoldsUpNoBan(t *testing.T) {
 	a.ban(client, "x")
 	await(all(bans, listed("drop")), client+"=x | no list", b)
 	harness.Eventually(t, "a warning of the list", func() bool { return strings.Contains(fmt.Sprint(a.status().Warnings), `store list "drop"`) })
-	if strings.Contains(a.Stderr()[strings.Index(a.Stderr(), "in step"):], "out of reach") {
+	if _, since, wasInStep := strings.Cut(a.Stderr(), "in step"); !wasInStep || strings.Contains(since, "out of reach") {
 		t.Error("the list has taken the node offline")
 	}
 	limitLists(-1)
