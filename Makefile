@@ -44,9 +44,9 @@ dist: build
 	cd bin/dist && tar --owner=0 --group=0 --numeric-owner -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST)
 	cd bin/dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST).tar.gz >SHA256SUMS
 
-# Needs only Go, gcc and make.
+# Needs only Go, gcc and make. Many tests wait, so more of them fit than there are processors.
 test:
-	go test ./...
+	go test -parallel 6 ./...
 
 test-race:
 	go test -race ./...

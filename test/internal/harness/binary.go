@@ -61,8 +61,9 @@ func Again(t testing.TB) *exec.Cmd {
 	return cmd
 }
 
+// build leaves out the debugger's tables, which take half of the time to link.
 func build(root, dir string) error {
-	args := []string{"build", "-buildvcs=false", "-ldflags=-X main.version=" + Version, "-o", dir}
+	args := []string{"build", "-buildvcs=false", "-ldflags=-w -X main.version=" + Version, "-o", dir}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
